@@ -3,7 +3,7 @@
 import mindprint
 from benchmarks.harness import DATA
 from mindprint.report.pages.wording import pick, with_interval
-from mindprint.runtime.sharing import sharing_work
+from mindprint.runtime.caching import caching
 
 AUTISM = {"target": "diagnosis", "positive": "autism", "site": "site"}
 ABIDE = {
@@ -24,7 +24,7 @@ ABIDE = {
 def main() -> None:
     folder = DATA / "abide"
     cohort = mindprint.load([folder / "cc200", folder / "ho"], folder / "participants.tsv")
-    with sharing_work():
+    with caching():
         for name, settings in ABIDE.items():
             scores = mindprint.predict(cohort, permutations=0, explain="none", **settings).scores
             rows = pick(scores, role="main").query("metric in ('accuracy', 'auc', 'r')")

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 
 import mindprint
-from mindprint.analyses.leaks import as_white_noise
+from mindprint.evaluate.leaks import as_white_noise
 from mindprint.features.connectivity import pearson, square_root
 from mindprint.features.layout import to_matrices
 

@@ -15,7 +15,7 @@ from mindprint.explain.gradients import gradient_of, integrated_gradients
 from mindprint.explain.lime import lime
 from mindprint.explain.shapley import exact_shapley, sampled_shapley
 from mindprint.features.layout import Block
-from mindprint.models.pipeline import Branch, Pipeline
+from mindprint.pipeline.pipeline import Branch, Pipeline
 
 PEOPLE = 20
 

@@ -33,7 +33,7 @@ _HOMES = {
     "read.cohort": "load",
     "report.files": "save",
     "report.quality": "extract_series",
-    "report.saved_model": "load_model",
+    "saving.model_files": "load_model",
     "studies.runner": "run_study",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -7,11 +7,11 @@ import pytest
 import mindprint
 from benchmarks import calibration
 from mindprint import InputError
-from mindprint.analyses.event_splits import new_event_folds
 from mindprint.analyses.labelled_windows import labelled_windows
-from mindprint.analyses.leaks import as_white_noise
 from mindprint.analyses.preparation import describe_people
 from mindprint.analyses.settings import DecodeSettings
+from mindprint.evaluate.event_splits import new_event_folds
+from mindprint.evaluate.leaks import as_white_noise
 from mindprint.evaluate.splits import Fold
 from tests.cohorts import score
 

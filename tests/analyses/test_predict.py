@@ -4,7 +4,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import mindprint
 from mindprint import InputError
-from mindprint.analyses.model_table import MODELS
+from mindprint.catalogue.models import MODELS
 from tests.cohorts import QUICK, edges_of, main_predictions, planted, score, small, with_columns
 
 COHORT = small(100, effect=0.3)
@@ -22,7 +22,7 @@ FOR_PEOPLE = {name: model for name, model in MODELS.items() if model.of_people}
     ],
 )
 def test_every_model_learns_a_planted_effect_and_survives_saving(name, target, tmp_path):
-    from mindprint.report.saved_model import write_model
+    from mindprint.saving.model_files import write_model
 
     result = mindprint.predict(LARGER, target=target, model=name, cv="shuffle:1:0.25", **QUICK)
     assert score(result, "auc" if target == "group" else "r") > 0.7

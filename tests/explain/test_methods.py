@@ -13,7 +13,7 @@ from mindprint.explain.shapley import exact_shapley, sampled_shapley
 from mindprint.explain.trees import tree_shapley, trees_of
 from mindprint.features.layout import Block
 from mindprint.models.boosting import BoostedClassifier
-from mindprint.models.pipeline import Branch, Pipeline
+from mindprint.pipeline.pipeline import Branch, Pipeline
 
 RNG = np.random.default_rng(0)
 X = (0.3 * RNG.normal(size=(200, 6))).astype(np.float32)

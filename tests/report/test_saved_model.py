@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import mindprint
 from mindprint import InputError
-from mindprint.report.saved_model import write_model
+from mindprint.saving.model_files import write_model
 from tests.cohorts import QUICK, small
 
 RELEASED = Path(__file__).parent / "format-1"

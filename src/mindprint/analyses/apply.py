@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.explaining import explanation_tables
 from mindprint.analyses.labelled_windows import load_events, window_names
-from mindprint.analyses.measuring import measure_people
 from mindprint.analyses.notes import note_gaps, note_unharmonised
 from mindprint.analyses.preparation import (
     choose_people,
@@ -22,23 +20,25 @@ from mindprint.analyses.preparation import (
 )
 from mindprint.analyses.result import Result
 from mindprint.analyses.settings import ApplySettings
-from mindprint.analyses.tabulating import Scored, chance_beside, output_columns, score_table
-from mindprint.analyses.trained import TrainedModel
-from mindprint.analyses.windowing import measure_windows, plan_windows
 from mindprint.cohort import Cohort, Events
 from mindprint.errors import InputError, choose, listing
 from mindprint.evaluate import scoring
 from mindprint.evaluate.association import held_out_verdict
 from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.tables import Scored, chance_beside, output_columns, score_table
 from mindprint.evaluate.target import cut_at
 from mindprint.evaluate.verdicts import Verdict, verdict_table
 from mindprint.evaluate.window_tests import event_resamples, new_events_verdict
-from mindprint.explain.anatomy import Anatomy
 from mindprint.explain.attribution import Explainer
+from mindprint.explain.explaining import explanation_tables
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather
 from mindprint.features.combat import ComBat
-from mindprint.features.samples import Samples, take_side
 from mindprint.read.alignment import align_regions
+from mindprint.samples.people import measure_people
+from mindprint.samples.samples import Samples, take_side
+from mindprint.samples.windows import measure_windows, plan_windows
+from mindprint.saving.trained import TrainedModel
 
 SCHEME = "external"
 
@@ -115,12 +115,12 @@ def apply(model: TrainedModel, cohort: Cohort, events: Any = None, **settings: A
             tables |= {"verdicts": verdict_table([verdict]), "scores": score_table(scored)}
     explanations = []
     if chosen.explain == "auto":
-        anatomy = Anatomy(pipeline.layout, model.regions)
-        found = Explainer(anatomy, (), len(samples), seed=chosen.seed).explain(
+        feature_index = FeatureIndex(pipeline.layout, model.regions)
+        found = Explainer(feature_index, (), len(samples), seed=chosen.seed).explain(
             pipeline, model.baseline, samples
         )
         explanations = [
-            gather(model.name, method, [part], anatomy) for method, part in found.items()
+            gather(model.name, method, [part], feature_index) for method, part in found.items()
         ]
         tables["fingerprints"] = explanation_tables(explanations, who)["fingerprints"]
     if chosen.person is not None:

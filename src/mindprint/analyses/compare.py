@@ -11,28 +11,28 @@ import numpy as np
 import pandas as pd
 
 from mindprint.analyses.describing import cleaned, similarity_table
-from mindprint.analyses.explaining import regions_of
 from mindprint.analyses.labelled_windows import load_events
-from mindprint.analyses.measuring import Timeline, measure_people
-from mindprint.analyses.motion import motion_tables
 from mindprint.analyses.preparation import describe_people, labels, numbers, prepare
 from mindprint.analyses.result import Result
 from mindprint.analyses.settings import CompareSettings
 from mindprint.analyses.targets import class_target, refuse_copies
-from mindprint.analyses.windowing import choose_states, find_clock, measure_windows, plan_windows
 from mindprint.cohort import Cohort
 from mindprint.errors import InputError, listing
 from mindprint.evaluate.scoring import Estimate
 from mindprint.evaluate.verdicts import decide, verdict_table
-from mindprint.explain.anatomy import Anatomy
+from mindprint.explain.explaining import regions_of
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.features.covariates import design_matrix
 from mindprint.features.isfc import ISFC, mean_pairwise
 from mindprint.features.layout import Block, column_slices
-from mindprint.features.samples import Side, take_side
 from mindprint.features.scaling import FillMissing, column_means
 from mindprint.runtime.progress import track
+from mindprint.samples.people import Timeline, measure_people
+from mindprint.samples.samples import Side, take_side
+from mindprint.samples.windows import choose_states, find_clock, measure_windows, plan_windows
 from mindprint.stats.edge_tests import contrast_test, mean_test
 from mindprint.stats.fdr import q_values
+from mindprint.stats.motion import motion_tables
 from mindprint.stats.network_statistic import shuffle_tests
 from mindprint.stats.shuffles import shuffles_within
 
@@ -154,12 +154,12 @@ class _Comparison:
             if self.is_isfc
             else part.block
         )
-        self.anatomy = Anatomy((block,), regions_of(cohort))
+        self.feature_index = FeatureIndex((block,), regions_of(cohort))
 
     def tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         if not self.members:
             return
-        X, edges = self.part.X, self.anatomy.item_names()
+        X, edges = self.part.X, self.feature_index.item_names()
         if self.is_isfc:
             # One reference for all groups keeps people exchangeable between them.
             X = ISFC(self.part.block.size).fit_transform(X, groups=self.people["groups"])
@@ -183,11 +183,11 @@ class _Comparison:
                     [edges.assign(group=name, n=mask.sum(), mean=means[name]), tests], axis=1
                 ),
             )
-        if len(means) > 1 and self.anatomy.is_edge.sum() > 2:
+        if len(means) > 1 and self.feature_index.is_edge.sum() > 2:
             yield (
                 "similarity",
                 similarity_table(
-                    {k: v[self.anatomy.is_edge] for k, v in means.items()}, self.settings.seed
+                    {k: v[self.feature_index.is_edge] for k, v in means.items()}, self.settings.seed
                 ),
             )
         for second, first in combinations(self.members, 2):
@@ -233,7 +233,7 @@ class _Comparison:
         shuffles = shuffles_within(
             people["site"], people["groups"], settings.permutations, settings.seed
         )
-        ends = self.anatomy.first, self.anatomy.second
+        ends = self.feature_index.first, self.feature_index.second
         components, energy = shuffle_tests(
             full, in_first, nuisance, shuffles, ends, settings.threshold
         )
@@ -263,15 +263,15 @@ class _Comparison:
             pd.DataFrame([overall | {"p_value": np.mean(energy >= energy[0]) * ran}]),
         )
         networks = np.asarray(
-            self.anatomy.regions.get(
-                "network", pd.Series("whole brain", self.anatomy.regions.index)
+            self.feature_index.regions.get(
+                "network", pd.Series("whole brain", self.feature_index.regions.index)
             ),
             str,
         )
         pairs = pd.DataFrame(
             np.sort([networks[end] for end in ends], axis=0).T, columns=["network_a", "network_b"]
         )
-        members = pairs[self.anatomy.is_edge].groupby(list(pairs)).groups
+        members = pairs[self.feature_index.is_edge].groupby(list(pairs)).groups
         strengths = np.column_stack([full[:, columns].mean(axis=1) for columns in members.values()])
         yield (
             "network_tests",

@@ -9,31 +9,31 @@ import pandas as pd
 from scipy.spatial.distance import pdist
 
 from mindprint.analyses.describing import cleaned
-from mindprint.analyses.explaining import regions_of
-from mindprint.analyses.feature_table import LATENTS, OF_PEOPLE, Options
-from mindprint.analyses.measuring import measure_people
-from mindprint.analyses.motion import motion_tables
 from mindprint.analyses.notes import active_latents, note_collapse, note_gaps, note_sites
 from mindprint.analyses.preparation import describe_people, labels, prepare
-from mindprint.analyses.recipes import assemble, linear_recipe
 from mindprint.analyses.result import Result
 from mindprint.analyses.settings import ContrastSettings
-from mindprint.analyses.tabulating import Scored, chance_beside, prediction_table, score_table
 from mindprint.analyses.targets import class_target, refuse_copies
-from mindprint.analyses.traits import find_traits
+from mindprint.catalogue.features import LATENTS, OF_PEOPLE, Options
+from mindprint.catalogue.recipes import assemble, linear_recipe
 from mindprint.cohort import Cohort
+from mindprint.cohort.traits import find_traits
 from mindprint.errors import InputError
 from mindprint.evaluate import engine, scoring
 from mindprint.evaluate.association import held_out_verdict
 from mindprint.evaluate.splits import Fold, joint_codes, named_scheme
+from mindprint.evaluate.tables import Scored, chance_beside, prediction_table, score_table
 from mindprint.evaluate.verdicts import verdict_table
+from mindprint.explain.explaining import regions_of
 from mindprint.features.references import AlignedEigenvectors
-from mindprint.features.samples import Samples
 from mindprint.features.scaling import FillMissing
-from mindprint.models.pipeline import Fitted
+from mindprint.pipeline.pipeline import Fitted
 from mindprint.runtime.progress import track
 from mindprint.runtime.workers import workers
+from mindprint.samples.people import measure_people
+from mindprint.samples.samples import Samples
 from mindprint.stats.fdr import q_values
+from mindprint.stats.motion import motion_tables
 from mindprint.stats.similarity import dissimilarities, rsa
 
 CONNECTIVITY = "connectivity"

@@ -7,24 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses import event_splits
-from mindprint.analyses.explaining import (
-    DominantRegions,
-    explainer,
-    explanation_tables,
-    explanations_of,
-    regions_of,
-)
 from mindprint.analyses.labelled_windows import labelled_windows
-from mindprint.analyses.leaks import as_white_noise
 from mindprint.analyses.model_result import ModelResult
 from mindprint.analyses.notes import note_gaps
-from mindprint.analyses.overlap import Signatures
 from mindprint.analyses.preparation import describe_people, labels, prepare
-from mindprint.analyses.recipes import Recipe, assemble, linear_recipe, recipes_for
 from mindprint.analyses.schemes import find_scheme, people_in_scheme
 from mindprint.analyses.settings import DecodeSettings
-from mindprint.analyses.tabulating import (
+from mindprint.analyses.time_course import time_course
+from mindprint.catalogue.recipes import Recipe, assemble, linear_recipe, recipes_for
+from mindprint.cohort import Cohort
+from mindprint.evaluate import engine, event_splits, scoring
+from mindprint.evaluate.leaks import as_white_noise
+from mindprint.evaluate.splits import Fold, Scheme, named_scheme
+from mindprint.evaluate.tables import (
     Scored,
     chance_beside,
     group_table,
@@ -32,12 +27,6 @@ from mindprint.analyses.tabulating import (
     prediction_table,
     score_table,
 )
-from mindprint.analyses.time_course import time_course
-from mindprint.analyses.trained import TrainedModel
-from mindprint.analyses.windowing import Clock
-from mindprint.cohort import Cohort
-from mindprint.evaluate import engine, scoring
-from mindprint.evaluate.splits import Fold, Scheme, named_scheme
 from mindprint.evaluate.verdicts import Verdict, verdict_table
 from mindprint.evaluate.window_tests import (
     METRIC,
@@ -45,11 +34,21 @@ from mindprint.evaluate.window_tests import (
     new_events_verdict,
     recognition_verdicts,
 )
-from mindprint.explain.anatomy import Anatomy
 from mindprint.explain.attribution import training_baseline
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Pipeline
+from mindprint.explain.explaining import (
+    DominantRegions,
+    explainer,
+    explanation_tables,
+    explanations_of,
+    regions_of,
+)
+from mindprint.explain.feature_index import FeatureIndex
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.workers import workers
+from mindprint.samples.samples import Samples
+from mindprint.samples.windows import Clock
+from mindprint.saving.signatures import Signatures
+from mindprint.saving.trained import TrainedModel
 
 KNOWN, NEW, RELABELLED = "event_recognition", "new_events", "relabelled_events"
 _RELABELLINGS = {True: 20, False: 2}
@@ -199,7 +198,7 @@ class _Analysis:
             return pipeline
         ranker = assemble(linear_recipe(recipe.features), layout, options)
         choose = DominantRegions(
-            ranker, Anatomy(ranker.layout, regions_of(self.cohort)), settings.dominant
+            ranker, FeatureIndex(ranker.layout, regions_of(self.cohort)), settings.dominant
         )
         return replace(pipeline, choose_regions=choose)
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from mindprint.features.combat import ComBat
 from mindprint.features.covariates import Adjust
-from mindprint.features.samples import Side
 from mindprint.features.scaling import FillMissing
+from mindprint.samples.samples import Side
 from mindprint.stats.similarity import matrix_similarity
 
 

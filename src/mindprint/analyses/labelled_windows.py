@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.feature_table import Options
 from mindprint.analyses.settings import WindowSettings
 from mindprint.analyses.targets import class_target
-from mindprint.analyses.windowing import (
+from mindprint.catalogue.features import Options
+from mindprint.cohort import Cohort, Events
+from mindprint.evaluate.target import Target
+from mindprint.read.events import events_from_table, read_events
+from mindprint.samples.samples import Samples, Side, take_side
+from mindprint.samples.windows import (
     Clock,
     choose_states,
     find_clock,
     measure_windows,
     plan_windows,
 )
-from mindprint.cohort import Cohort, Events
-from mindprint.evaluate.target import Target
-from mindprint.features.samples import Samples, Side, take_side
-from mindprint.read.events import events_from_table, read_events
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from mindprint.analyses.recipes import Recipe
 from mindprint.analyses.result import Result
-from mindprint.analyses.tabulating import Scored
-from mindprint.analyses.trained import TrainedModel
+from mindprint.catalogue.recipes import Recipe
+from mindprint.evaluate.tables import Scored
 from mindprint.evaluate.target import Target
 from mindprint.explain.fingerprints import Explanation
+from mindprint.saving.trained import TrainedModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)

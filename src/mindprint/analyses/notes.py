@@ -9,8 +9,8 @@ from mindprint.analyses.settings import ConfoundSettings
 from mindprint.cohort import Cohort
 from mindprint.evaluate.splits import Fold
 from mindprint.features.combat import MIN_SITE_SIZE
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Fitted
+from mindprint.pipeline.pipeline import Fitted
+from mindprint.samples.samples import Samples
 
 
 def note_sites(

@@ -7,21 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.explaining import (
-    DominantRegions,
-    explainer,
-    explanation_tables,
-    explanations_of,
-    regions_of,
-)
-from mindprint.analyses.feature_table import OF_WINDOWS, Options
 from mindprint.analyses.labelled_windows import labelled_windows
-from mindprint.analyses.leaks import leaked
-from mindprint.analyses.measuring import Timeline, measure_people
 from mindprint.analyses.model_result import ModelResult
-from mindprint.analyses.motion import motion_tables
 from mindprint.analyses.notes import active_latents, note_collapse, note_gaps, note_sites
-from mindprint.analyses.overlap import Signatures
 from mindprint.analyses.preparation import (
     SEX_COLUMNS,
     describe_people,
@@ -29,11 +17,18 @@ from mindprint.analyses.preparation import (
     labels,
     prepare,
 )
-from mindprint.analyses.recipes import LINEAR, Recipe, assemble, linear_recipe, recipes_for
 from mindprint.analyses.schemes import find_scheme, people_in_scheme
-from mindprint.analyses.selections import selection_inspectors, selection_tables
 from mindprint.analyses.settings import PredictSettings
-from mindprint.analyses.tabulating import (
+from mindprint.analyses.targets import find_target, refuse_copies
+from mindprint.catalogue.features import OF_WINDOWS, Options
+from mindprint.catalogue.recipes import LINEAR, Recipe, assemble, linear_recipe, recipes_for
+from mindprint.cohort import Cohort
+from mindprint.errors import InputError
+from mindprint.evaluate import baselines, engine, scoring
+from mindprint.evaluate.association import association_p, held_out_verdict
+from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.leaks import leaked
+from mindprint.evaluate.tables import (
     Scored,
     chance_beside,
     group_table,
@@ -41,25 +36,30 @@ from mindprint.analyses.tabulating import (
     prediction_table,
     score_table,
 )
-from mindprint.analyses.targets import find_target, refuse_copies
-from mindprint.analyses.trained import TrainedModel
-from mindprint.cohort import Cohort
-from mindprint.errors import InputError
-from mindprint.evaluate import baselines, engine, scoring
-from mindprint.evaluate.association import association_p, held_out_verdict
-from mindprint.evaluate.engine import HeldOut
 from mindprint.evaluate.verdicts import Verdict, decide, verdict_table
-from mindprint.explain.anatomy import Anatomy
 from mindprint.explain.attribution import training_baseline
+from mindprint.explain.explaining import (
+    DominantRegions,
+    explainer,
+    explanation_tables,
+    explanations_of,
+    regions_of,
+)
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation
 from mindprint.explain.linear import weight_table
+from mindprint.explain.selections import selection_inspectors, selection_tables
 from mindprint.explain.significance import family_wise_p
 from mindprint.features.layout import column_slices
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Fitted, Pipeline
+from mindprint.pipeline.pipeline import Fitted, Pipeline
+from mindprint.runtime.caching import caching
 from mindprint.runtime.limits import require_memory
-from mindprint.runtime.sharing import sharing_work
 from mindprint.runtime.workers import workers
+from mindprint.samples.people import Timeline, measure_people
+from mindprint.samples.samples import Samples
+from mindprint.saving.signatures import Signatures
+from mindprint.saving.trained import TrainedModel
+from mindprint.stats.motion import motion_tables
 from mindprint.stats.shuffles import shuffles_within
 
 DEFAULT_PERMUTATIONS = 1000
@@ -68,7 +68,7 @@ DEFAULT_PERMUTATIONS = 1000
 def predict(cohort: Cohort, **settings: Any) -> ModelResult:
     """Cross-validate models of the column `target`. The settings are `PredictSettings`."""
     chosen = PredictSettings(**settings)
-    with workers(chosen.jobs, chosen.cluster), sharing_work():
+    with workers(chosen.jobs, chosen.cluster), caching():
         return _Analysis(cohort, chosen).run()
 
 
@@ -216,15 +216,17 @@ class _Analysis:
     def _dominant(self, recipe: Recipe, count: int) -> DominantRegions:
         if self.settings.dominant_events is None:
             ranker = self._pipeline(linear_recipe(recipe.features), narrowed=False)
-            return DominantRegions(ranker, Anatomy(ranker.layout, regions_of(self.cohort)), count)
+            return DominantRegions(
+                ranker, FeatureIndex(ranker.layout, regions_of(self.cohort)), count
+            )
         decoder = linear_recipe({name: OF_WINDOWS[name] for name in ("fc", "isfc")})
         windows = labelled_windows(
             self.cohort, self.settings.dominant_events, self.settings, self.people
         )
         samples = windows.samples(decoder.measures)
         ranker = assemble(decoder, samples.layout, windows.options(self.settings.seed))
-        anatomy = Anatomy(ranker.layout, regions_of(self.cohort))
-        return DominantRegions(ranker, anatomy, count, samples, windows.target.values)
+        feature_index = FeatureIndex(ranker.layout, regions_of(self.cohort))
+        return DominantRegions(ranker, feature_index, count, samples, windows.target.values)
 
     def _shuffles(self, by_default: bool) -> np.ndarray | None:
         count = self.settings.permutations
@@ -242,7 +244,7 @@ class _Analysis:
         targets = np.eye(k)[self.y][:, k == 2 :] if k else self.y[:, None]
         named = final.pipeline.named(self.samples(recipe.measures))
         return family_wise_p(
-            named, targets, shuffles, Anatomy(final.pipeline.layout, regions_of(self.cohort))
+            named, targets, shuffles, FeatureIndex(final.pipeline.layout, regions_of(self.cohort))
         )
 
     def _evaluate(
@@ -324,15 +326,15 @@ class _Analysis:
     def _model_tables(
         self, final: Fitted, held: HeldOut, explained: bool
     ) -> dict[str, pd.DataFrame]:
-        anatomy, tables = Anatomy(final.pipeline.layout, regions_of(self.cohort)), {}
+        feature_index, tables = FeatureIndex(final.pipeline.layout, regions_of(self.cohort)), {}
         weights = (
-            weight_table(final, anatomy, list(self.target.classes or [self.target.name]))
+            weight_table(final, feature_index, list(self.target.classes or [self.target.name]))
             if explained
             else None
         )
         if weights is not None:
             tables["weights"] = weights
-        return tables | selection_tables(held, anatomy, self.cohort.ledger)
+        return tables | selection_tables(held, feature_index, self.cohort.ledger)
 
     def _trained(self, final: Fitted, samples: Samples, above_chance: str) -> TrainedModel:
         settings, confounds = self.settings, tuple(self.people["confounds"])

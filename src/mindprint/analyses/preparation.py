@@ -11,11 +11,11 @@ from mindprint.cohort import Cohort, Run
 from mindprint.errors import InputError, listing
 from mindprint.evaluate.splits import as_label
 from mindprint.features.filtering import band_pass
-from mindprint.features.samples import Side
 from mindprint.read.region_choice import select_regions
 from mindprint.read.tables import stray_words
+from mindprint.runtime.caching import cached
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
-from mindprint.runtime.sharing import shared
+from mindprint.samples.samples import Side
 
 MOTION_COLUMNS = ("mean_fd", "func_mean_fd", "fd_mean")
 SEX_COLUMNS = ("sex", "gender")
@@ -55,7 +55,7 @@ def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
         settings.band,
         str(settings.tr),
     )
-    prepared = shared(key, compute)
+    prepared = cached(key, compute)
     return replace(prepared, ledger=prepared.ledger.copy(), sources=dict(prepared.sources))
 
 

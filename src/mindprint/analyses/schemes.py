@@ -6,7 +6,7 @@ from mindprint.analyses.settings import ModelSettings
 from mindprint.cohort import Cohort
 from mindprint.evaluate import splits
 from mindprint.evaluate.splits import Scheme
-from mindprint.features.samples import Side
+from mindprint.samples.samples import Side
 
 _SMALL_COHORT = 30
 

@@ -7,27 +7,27 @@ import pandas as pd
 from scipy import stats
 
 from mindprint.analyses.describing import cleaned, similarity_table
-from mindprint.analyses.explaining import regions_of
-from mindprint.analyses.feature_table import OF_PEOPLE, Options
-from mindprint.analyses.measuring import measure_people
-from mindprint.analyses.motion import motion_tables
 from mindprint.analyses.notes import note_collapse, note_gaps
 from mindprint.analyses.preparation import describe_people, prepare
 from mindprint.analyses.result import Result
 from mindprint.analyses.settings import SubtypeSettings
-from mindprint.analyses.traits import find_traits
+from mindprint.catalogue.features import OF_PEOPLE, Options
 from mindprint.cohort import Cohort
+from mindprint.cohort.traits import find_traits
 from mindprint.errors import InputError
 from mindprint.evaluate.scoring import Estimate
 from mindprint.evaluate.verdicts import LEVEL, decide, verdict_table
-from mindprint.explain.anatomy import Anatomy
+from mindprint.explain.explaining import regions_of
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.features.covariates import explained_share
 from mindprint.features.layout import Layout, column_slices
-from mindprint.features.samples import Samples
 from mindprint.features.scaling import FillMissing
-from mindprint.models.pipeline import Branch
+from mindprint.pipeline.pipeline import Branch
+from mindprint.samples.people import measure_people
+from mindprint.samples.samples import Samples
 from mindprint.stats import clusters
 from mindprint.stats.fdr import q_values
+from mindprint.stats.motion import motion_tables
 
 CONTROLS = "controls"
 MOST_SITE_SHARE = 0.5
@@ -97,7 +97,7 @@ def subtype(cohort: Cohort, **settings: Any) -> Result:
         if name in group
     }
     first = column_slices(layout)[0]
-    names = Anatomy(layout, regions_of(cohort)).item_names()
+    names = FeatureIndex(layout, regions_of(cohort)).item_names()
     traits = find_traits(cohort, chosen.traits, [chosen.site])[~is_control]
     axes = np.pad(points[:, :2], ((0, 0), (0, 1)))
     tables = {

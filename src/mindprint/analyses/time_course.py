@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from mindprint.analyses.labelled_windows import LabelledWindows
-from mindprint.analyses.windowing import measure_windows
 from mindprint.evaluate.splits import Fold
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Fit, Pipeline, fit_all
+from mindprint.pipeline.pipeline import Fit, Pipeline, fit_all
+from mindprint.samples.samples import Samples
+from mindprint.samples.windows import measure_windows
 
 _MOST_PEOPLE = 40
 _MOST_MOMENTS = 400

@@ -31,7 +31,7 @@ def _analyse(command: str, given: dict[str, Any]) -> tuple[str, int]:
     from mindprint.report.files import write_result
     from mindprint.report.folder import result_folder
     from mindprint.report.pages.ledger import ledger_lines
-    from mindprint.report.saved_model import load_model
+    from mindprint.saving.model_files import load_model
 
     events = {"events": given["events"]} if given.get("events") else {}
     saved = [given["saved"]] if "saved" in given else []

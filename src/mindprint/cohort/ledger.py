@@ -6,11 +6,20 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 Action = Literal["left out", "filled in", "noted"]
+_COLUMNS = ["participant_id", "parcellation", "run", "region", "action", "reason", "code"]
 
 
 class Entry(NamedTuple):
+    """One row of ledger.tsv.
+
+    `code` names the kind of case, and is all that programs may rely on: `reason` is for people.
+    A `caution` bears on the result, so the report shows it near the top.
+    """
+
     action: Action
     reason: str
+    code: str
+    caution: bool = False
     participant_id: str | None = None
     parcellation: str | None = None
     run: str | None = None
@@ -19,17 +28,28 @@ class Entry(NamedTuple):
 
 @dataclass
 class Ledger:
-    """Rows of ledger.tsv. Word a reason alike for like cases: reports count rows by reason."""
-
     entries: list[Entry] = field(default_factory=list)
 
-    def add(self, action: Action, reason: str, **about: str | None) -> None:
+    def add(
+        self,
+        action: Action,
+        reason: str,
+        *,
+        code: str = "",
+        caution: bool = False,
+        **about: str | None,
+    ) -> None:
         """`about` names the `participant_id`, `parcellation`, `run` and `region` concerned."""
-        self.entries.append(Entry(action, reason, **about))
+        self.entries.append(Entry(action, reason, code, caution, **about))
+
+    def has(self, code: str) -> bool:
+        return any(entry.code == code for entry in self.entries)
+
+    def cautions(self) -> list[str]:
+        return list(dict.fromkeys(entry.reason for entry in self.entries if entry.caution))
 
     def copy(self) -> "Ledger":
         return Ledger(list(self.entries))
 
     def table(self) -> pd.DataFrame:
-        rows = pd.DataFrame(list(dict.fromkeys(self.entries)), columns=list(Entry._fields))
-        return rows[["participant_id", "parcellation", "run", "region", "action", "reason"]]
+        return pd.DataFrame(list(dict.fromkeys(self.entries)), columns=Entry._fields)[_COLUMNS]

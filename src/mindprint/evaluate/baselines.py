@@ -8,12 +8,13 @@ import pandas as pd
 from scipy.special import softmax
 
 from mindprint.evaluate.engine import HeldOut, cross_validate
-from mindprint.evaluate.splits import Fold, deal
+from mindprint.evaluate.splits import Fold, assign_folds
 from mindprint.evaluate.target import Target
 from mindprint.features.covariates import CovariateDesign
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Fitted, Pipeline, model_outputs
 from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
+from mindprint.pipeline.pipeline import Fitted, Pipeline, model_outputs
+from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.samples import Samples
 
 _INNER_FOLDS = 3
 _LOGIT_LIMIT = 7.0
@@ -34,11 +35,11 @@ def inner_outputs(
         strata = (
             target.labels(fold.train)[fold.train] if target.classes else np.zeros(len(fold.train))
         )
-        part = deal(
+        part = assign_folds(
             samples.side["groups"][fold.train],
             strata,
             _INNER_FOLDS,
-            np.random.default_rng([seed, 4]),
+            generator(seed, Stream.INNER_FOLDS),
         )
         inner += [
             Fold(fold.name, fold.train[part != k], fold.train[part == k])

@@ -10,12 +10,12 @@ import numpy as np
 from mindprint.errors import InputError, listing
 from mindprint.evaluate.splits import Fold
 from mindprint.evaluate.target import Target
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Fit, Fitted, Pipeline, fit_all
 from mindprint.models.training_set import FitsNulls, FitsTogether
+from mindprint.pipeline.pipeline import Fit, Fitted, Pipeline, fit_all
 from mindprint.runtime.limits import require_memory
 from mindprint.runtime.progress import track
-from mindprint.runtime.workers import spread
+from mindprint.runtime.workers import parallel_map
+from mindprint.samples.samples import Samples
 
 MIN_TRAINING_SAMPLES = 4
 _MOST_STACKED_FOLDS = 25
@@ -75,11 +75,11 @@ def cross_validate(
         _check(fold, samples, target)
     at_once = shuffles if refits_shuffles_cheaply(pipeline) else None
     task = partial(_run, pipeline, samples, target, at_once, inspectors or {})
-    held = _join(list(spread(task, _batches(pipeline, samples, folds), label)))
+    held = _join(list(parallel_map(task, _batches(pipeline, samples, folds), label)))
     if shuffles is None or at_once is not None:
         return held
     refit = partial(_run_shuffled, pipeline, samples, target, folds)
-    nulls = list(spread(refit, list(shuffles), "Permutations"))
+    nulls = list(parallel_map(refit, list(shuffles), "Permutations"))
     truths, outputs = (np.array(part) for part in zip(*nulls, strict=True))
     return replace(held, null_truth=truths, null_outputs=outputs)
 

@@ -16,6 +16,7 @@ from mindprint.evaluate.metrics import (
     NUMBER_METRICS,
     RANGES,
 )
+from mindprint.runtime.randomness import Stream, generator
 
 RESAMPLES = 1000
 _Z_95 = 1.96
@@ -50,7 +51,7 @@ def unit_weights(units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def resample(units: np.ndarray, crossed: bool, seed: int) -> Resamples:
-    weights = unit_weights(units, np.random.default_rng([seed, 2]))
+    weights = unit_weights(units, generator(seed, Stream.BOOTSTRAP))
     return Resamples(weights, len(np.unique(units)), crossed)
 
 

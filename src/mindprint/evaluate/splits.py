@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mindprint.errors import InputError
+from mindprint.runtime.randomness import Stream, generator
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,9 @@ def joint_codes(*columns: np.ndarray) -> np.ndarray:
     return codes
 
 
-def deal(units: np.ndarray, strata: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
+def assign_folds(
+    units: np.ndarray, strata: np.ndarray, k: int, rng: np.random.Generator
+) -> np.ndarray:
     """Each sample's fold. Units are dealt out in turn, stratum by stratum, in random order."""
     _, first, position = np.unique(units, return_index=True, return_inverse=True)
     if k > len(first):
@@ -57,7 +60,7 @@ def named_scheme(
 ) -> Scheme:
     """`kfold:K`, `shuffle:REPEATS:TEST_SHARE` or `loo`. `labels` are classes to balance."""
     kind, *numbers = name.split(":")
-    rng = np.random.default_rng([seed, 1])
+    rng = generator(seed, Stream.FOLDS)
     if kind == "loo":
         return Scheme(name, _folds_from(units + 1), sites)
     if kind == "shuffle":
@@ -67,15 +70,15 @@ def named_scheme(
             raise InputError(f"A test share of {share} of {n_units} people leaves one side empty.")
         folds = []
         for repeat in range(repeats):
-            rank = deal(units, sites, n_units, rng) + rng.random() / share
+            rank = assign_folds(units, sites, n_units, rng) + rng.random() / share
             tested = np.floor((rank + 1) * share) > np.floor(rank * share)
             folds.append(Fold(str(repeat + 1), np.flatnonzero(~tested), np.flatnonzero(tested)))
         return Scheme(name, tuple(folds), sites)
     k = int(numbers[0])
     # Balancing classes ties each shuffle to its fold, and tiny sites would leave none to make.
     if labels is None or np.median(np.bincount(sites)[sites]) < 2 * k:
-        return Scheme(name, _folds_from(deal(units, sites, k, rng) + 1), sites)
-    assigned = deal(units, joint_codes(labels, sites), k, rng)
+        return Scheme(name, _folds_from(assign_folds(units, sites, k, rng) + 1), sites)
+    assigned = assign_folds(units, joint_codes(labels, sites), k, rng)
     return Scheme(name, _folds_from(assigned + 1), joint_codes(sites, assigned))
 
 

@@ -8,6 +8,7 @@ from mindprint.evaluate.association import mean_above_zero_p
 from mindprint.evaluate.engine import HeldOut
 from mindprint.evaluate.scoring import Resamples
 from mindprint.evaluate.verdicts import Verdict, decide
+from mindprint.runtime.randomness import Stream, generator
 
 METRIC = "balanced_accuracy"
 
@@ -58,7 +59,7 @@ def event_resamples(
     units: np.ndarray, events: np.ndarray, states: np.ndarray, seed: int
 ) -> Resamples:
     """Draw people, and independently the events of each state."""
-    rng = np.random.default_rng([seed, 8])
+    rng = generator(seed, Stream.EVENT_BOOTSTRAP)
     weights = scoring.unit_weights(units, rng)
     for state in np.unique(states):
         weights[:, states == state] *= scoring.unit_weights(events[states == state], rng)

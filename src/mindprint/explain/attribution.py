@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from mindprint.evaluate.splits import Fold
-from mindprint.explain.anatomy import Anatomy
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.game import Game, contrasts
 from mindprint.explain.gradients import gradient_of, integrated_gradients
 from mindprint.explain.lime import lime
@@ -15,10 +15,16 @@ from mindprint.explain.shapley import exact_shapley, sampled_shapley
 from mindprint.explain.trees import tree_shapley, trees_of
 from mindprint.features.layout import column_slices
 from mindprint.features.references import TangentSpace
-from mindprint.features.samples import Samples
 from mindprint.features.scaling import Rescale, column_means
-from mindprint.models.pipeline import Fitted, Pipeline, linear_weights, model_logits, model_outputs
+from mindprint.pipeline.pipeline import (
+    Fitted,
+    Pipeline,
+    linear_weights,
+    model_logits,
+    model_outputs,
+)
 from mindprint.runtime.limits import memory_limit_bytes
+from mindprint.samples.samples import Samples
 
 DELETED_SHARES = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 MOST_EDGE_PLAYERS = 1300
@@ -53,7 +59,7 @@ class Explainer:
     `n_samples` is how many samples all folds will explain together.
     """
 
-    anatomy: Anatomy
+    feature_index: FeatureIndex
     methods: tuple[str, ...]
     n_samples: int
     players: Literal["auto", "edges", "regions"] = "auto"
@@ -62,7 +68,7 @@ class Explainer:
     @property
     def keeps_edges(self) -> bool:
         """Whether everyone's attribution to every edge, twice over, leaves memory to spare."""
-        return 8 * self.n_samples * len(self.anatomy.first) <= memory_limit_bytes() // 2
+        return 8 * self.n_samples * len(self.feature_index.first) <= memory_limit_bytes() // 2
 
     def __call__(self, fitted: Fitted, samples: Samples, fold: Fold) -> dict[str, Attributions]:
         baseline = training_baseline(fitted, samples, fold.train)
@@ -75,7 +81,7 @@ class Explainer:
         """Methods that the model does not admit are left out."""
         X = pipeline.named(test)
         X = np.where(np.isnan(X), baseline, X)
-        ends = self.anatomy.column_first, self.anatomy.column_second
+        ends = self.feature_index.column_first, self.feature_index.column_second
         game = Game(pipeline.logits, X, baseline, contrasts(pipeline.logits(X)), *ends)
         events = test.side.get("event", np.zeros(len(X), dtype=int))
         keys = [
@@ -105,11 +111,11 @@ class Explainer:
         }
 
     def _from_columns(self, route: str, values: np.ndarray, gap: np.ndarray) -> Attributions:
-        items = self.anatomy.by_item(values).astype(np.float32, copy=False)
+        items = self.feature_index.by_item(values).astype(np.float32, copy=False)
         return Attributions(
             route,
             np.arange(len(items)),
-            self.anatomy.by_region(items),
+            self.feature_index.by_region(items),
             items if self.keeps_edges else None,
             checks={"gap": gap},
         )
@@ -154,17 +160,17 @@ class Explainer:
     def _sampled(
         self, method: str, pipeline: Pipeline, game: Game, keys: list[list[int]]
     ) -> Attributions:
-        anatomy = self.anatomy
+        feature_index = self.feature_index
         # Networks that read a matrix as a graph or an image are explained by whole regions.
         whole = getattr(pipeline.model, "layout", None) is not None
         by_edge = self.players == "edges" or (
             self.players == "auto"
             and not whole
-            and anatomy.is_edge.any()
-            and len(anatomy.first) <= MOST_EDGE_PLAYERS
+            and feature_index.is_edge.any()
+            and len(feature_index.first) <= MOST_EDGE_PLAYERS
         )
         if by_edge:
-            game = replace(game, first=anatomy.column_item, second=anatomy.column_item)
+            game = replace(game, first=feature_index.column_item, second=feature_index.column_item)
         n = game.n_players
         n_pairs, n_draws = int(np.clip(256 // n, 2, 6)), max(300, 3 * n)
         exact = method == "shap" and 2.0 ** min(n, 60) <= max(
@@ -186,7 +192,7 @@ class Explainer:
                 sampled_shapley(game, n_pairs, streams),
             )
         route += " of edges" if by_edge else " of regions"
-        regions = anatomy.by_region(values) if by_edge else values
+        regions = feature_index.by_region(values) if by_edge else values
         return Attributions(route, rows, regions, values if by_edge else None, errors, checks)
 
     def _some(self, count: int, affordable: float) -> np.ndarray:

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from mindprint.explain.anatomy import Anatomy
 from mindprint.explain.attribution import DELETED_SHARES, Attributions
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.runtime.arrays import pieces
 
 DOMINANT_SHARE = 0.05
@@ -28,7 +28,7 @@ class Explanation:
     model: str
     method: str
     route: str
-    anatomy: Anatomy
+    feature_index: FeatureIndex
     rows: np.ndarray
     regions: np.ndarray
     edges: np.ndarray | None
@@ -42,7 +42,7 @@ def gather(
     model: str,
     method: str,
     folds: Sequence[Attributions],
-    anatomy: Anatomy,
+    feature_index: FeatureIndex,
     classes: np.ndarray | None = None,
     p_values: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Explanation:
@@ -52,8 +52,8 @@ def gather(
         np.arange(len(folds)) % _MOST_FOLD_GROUPS, [len(fold.rows) for fold in folds]
     )
     regions = np.concatenate([fold.regions for fold in folds])
-    item_p, region_p = p_values or (np.full(len(anatomy.first), np.nan), np.nan)
-    region_table = anatomy.regions.drop(columns="label").assign(
+    item_p, region_p = p_values or (np.full(len(feature_index.first), np.nan), np.nan)
+    region_table = feature_index.regions.drop(columns="label").assign(
         **_ranking(regions, fold_group), p_value=region_p
     )
     region_table["share"] = region_table["importance"] / max(
@@ -66,15 +66,15 @@ def gather(
     players, edges, edge_table = regions, None, None
     if folds[0].items is not None:
         players = np.concatenate([fold.items for fold in folds if fold.items is not None])
-    if folds[0].items is not None and anatomy.is_edge.any():
-        kept = anatomy.is_edge
+    if folds[0].items is not None and feature_index.is_edge.any():
+        kept = feature_index.is_edge
         edges = players if kept.all() else players[:, kept]
-        edge_table = anatomy.item_names()[kept].reset_index(drop=True)
+        edge_table = feature_index.item_names()[kept].reset_index(drop=True)
         edge_table = edge_table.assign(
             **_ranking(edges, fold_group),
             p_value=item_p[kept],
-            first=anatomy.first[kept],
-            second=anatomy.second[kept],
+            first=feature_index.first[kept],
+            second=feature_index.second[kept],
         )
     curves = np.concatenate([fold.deletion for fold in folds if fold.deletion is not None]).mean(
         axis=0
@@ -87,7 +87,7 @@ def gather(
         model,
         method,
         folds[0].route,
-        anatomy,
+        feature_index,
         rows,
         regions,
         edges,

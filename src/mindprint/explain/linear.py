@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from mindprint.explain.anatomy import Anatomy
 from mindprint.explain.attribution import spread_columns
-from mindprint.models.pipeline import Fitted, linear_weights
+from mindprint.explain.feature_index import FeatureIndex
+from mindprint.pipeline.pipeline import Fitted, linear_weights
 from mindprint.runtime.arrays import pieces
 
 
@@ -14,7 +14,9 @@ def _keeps_columns(fitted: Fitted) -> bool:
     return all(branch.output.unit == branch.named.unit for branch in fitted.pipeline.branches)
 
 
-def weight_table(fitted: Fitted, anatomy: Anatomy, outputs: list[str]) -> pd.DataFrame | None:
+def weight_table(
+    fitted: Fitted, feature_index: FeatureIndex, outputs: list[str]
+) -> pd.DataFrame | None:
     """Weights beside the pattern cov(feature, output) / var(output) of Haufe et al. 2014.
 
     `outputs` name the model's logits. Of two classes, only the positive one is listed.
@@ -36,9 +38,9 @@ def weight_table(fitted: Fitted, anatomy: Anatomy, outputs: list[str]) -> pd.Dat
         energy += (scores**2).sum(axis=1, keepdims=True)
     pattern /= np.maximum(energy, 1e-30)
     weights, pattern = (
-        anatomy.by_item(spread_columns(fitted.pipeline, part)) for part in (weights, pattern)
+        feature_index.by_item(spread_columns(fitted.pipeline, part)) for part in (weights, pattern)
     )
-    names = anatomy.item_names()
+    names = feature_index.item_names()
     tables = [
         names.assign(output=name, weight=weights[k], pattern=pattern[k])
         for k, name in enumerate(outputs)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mindprint.explain.anatomy import Anatomy
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.features.scaling import column_means
 from mindprint.runtime.arrays import pieces
 
 
 def family_wise_p(
-    X: np.ndarray, targets: np.ndarray, shuffles: np.ndarray, anatomy: Anatomy
+    X: np.ndarray, targets: np.ndarray, shuffles: np.ndarray, feature_index: FeatureIndex
 ) -> tuple[np.ndarray, np.ndarray]:
     """p-values of items and of regions, each corrected over its kind by the maximum statistic.
 
@@ -19,10 +19,12 @@ def family_wise_p(
     orders = np.vstack([np.arange(len(X)), shuffles])
     centred = (targets - targets.mean(axis=0)).astype(X.dtype)
     labels = centred[orders].swapaxes(1, 2).reshape(-1, len(X))
-    by_item = np.argsort(anatomy.column_item, kind="stable")
-    bounds = np.searchsorted(anatomy.column_item[by_item], np.arange(len(anatomy.first) + 1))
-    real, largest = np.empty(len(anatomy.first)), np.zeros(len(orders))
-    regions = np.zeros((len(orders), len(anatomy.regions)))
+    by_item = np.argsort(feature_index.column_item, kind="stable")
+    bounds = np.searchsorted(
+        feature_index.column_item[by_item], np.arange(len(feature_index.first) + 1)
+    )
+    real, largest = np.empty(len(feature_index.first)), np.zeros(len(orders))
+    regions = np.zeros((len(orders), len(feature_index.regions)))
     for items in pieces(len(real), max(len(labels), len(X)) * X.shape[1] // len(real)):
         part = np.take(X, by_item[bounds[items.start] : bounds[items.stop]], axis=1)
         part -= column_means(part)
@@ -35,7 +37,7 @@ def family_wise_p(
         if part.shape[1] > items.stop - items.start:
             statistics = np.add.reduceat(statistics, bounds[items] - bounds[items.start], axis=1)
         real[items], largest = statistics[0], np.maximum(largest, statistics.max(axis=1))
-        regions += anatomy.by_region(statistics, items)
+        regions += feature_index.by_region(statistics, items)
     regions = (regions - regions.mean(axis=0)) / np.maximum(regions.std(axis=0), 1e-12)
     return _exceeded(real, largest), _exceeded(regions[0], regions.max(axis=1))
 

@@ -16,7 +16,7 @@ from mindprint.extract.region_shapes import DenseLabels
 from mindprint.extract.region_sources import load_sources
 from mindprint.extract.settings import ExtractSettings
 from mindprint.read.files import Reading
-from mindprint.runtime.workers import spread
+from mindprint.runtime.workers import parallel_map
 
 _RUN_COLUMNS = "participant_id run status volumes censored mean_fd tr_s confounds reason file"
 _COVERAGE_COLUMNS = "participant_id run parcellation region coverage voxels shared_voxels missing"
@@ -61,7 +61,7 @@ def extract(source: Path, out: Path, settings: ExtractSettings) -> Extraction:
         )
     describe(out, sources)
     task = partial(extract_run, sources=sources, out=out, settings=settings)
-    outcomes = list(spread(task, runs, "Extracting"))
+    outcomes = list(parallel_map(task, runs, "Extracting"))
     regions = {own.name: own.regions for own in sources}
     return _summary(runs, outcomes, regions, reading.ledger, settings)
 

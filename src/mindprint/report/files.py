@@ -10,7 +10,7 @@ from mindprint.analyses.result import Result
 from mindprint.report.folder import result_folder
 from mindprint.report.page import Page, write_page
 from mindprint.report.records import write_record, write_tables
-from mindprint.report.saved_model import UnsafeModelError, write_model
+from mindprint.saving.model_files import UnsafeModelError, write_model
 
 
 def save(result: Result, out: str | Path) -> Path:

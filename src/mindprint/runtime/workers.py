@@ -19,7 +19,7 @@ _CONNECT_TIMEOUT_S = 10
 
 @contextmanager
 def workers(jobs: int = 1, cluster: str | None = None) -> Iterator[None]:
-    """Within the block, `spread` uses `jobs` processes, or the Dask scheduler at `cluster`."""
+    """Within the block, `parallel_map` uses `jobs` processes, or the Dask scheduler `cluster`."""
     with nullcontext(jobs) if cluster is None else _connect(cluster) as pool:
         token = _pool.set(_pool.get() if pool == 1 else pool)
         try:
@@ -39,7 +39,7 @@ def _connect(address: str) -> Any:
         raise InputError(f"No Dask scheduler answered at {address}: {error}") from None
 
 
-def spread(task: Callable[[T], R], items: Sequence[T], label: str) -> Iterable[R]:
+def parallel_map(task: Callable[[T], R], items: Sequence[T], label: str) -> Iterable[R]:
     """Yield `task(item)` for each item, in order, on whatever `workers` has set up.
 
     A task may run twice (a cluster retries a lost worker's tasks) and must be picklable.

@@ -8,6 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from mindprint.runtime.progress import track
+from mindprint.runtime.randomness import Stream, generator
 
 _TESTED_AXES = 30
 _BOOTSTRAPS = 30
@@ -55,7 +56,7 @@ def evidence(
         _stability(points[:, :_TESTED_AXES], own, seed) for own in labels[1:]
     ]
     table["separated"] = [False] + [_is_separated(points, own) for own in labels[1:]]
-    rng, leading = np.random.default_rng([seed, 11]), points[:, :_TESTED_AXES]
+    rng, leading = generator(seed, Stream.NULL_CLOUDS), points[:, :_TESTED_AXES]
     clouds = [leading, *(_cloud_like(leading, rng) for _ in range(n_clouds))]
     shares = np.array(
         [
@@ -113,7 +114,7 @@ def _explained(points: np.ndarray, k: int, rng: np.random.Generator) -> float:
 
 def _stability(points: np.ndarray, labels: np.ndarray, seed: int) -> float:
     """Mean adjusted Rand index between these clusters and those of bootstrap samples."""
-    rng, agreements = np.random.default_rng([seed, 12]), []
+    rng, agreements = generator(seed, Stream.CLUSTER_BOOTSTRAP), []
     for _ in range(_BOOTSTRAPS):
         centres = _lloyd(
             points[rng.integers(len(points), size=len(points))], labels.max() + 1, rng, 10

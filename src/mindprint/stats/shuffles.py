@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mindprint.runtime.randomness import Stream, generator
+
 
 def shuffles_within(cells: np.ndarray, units: np.ndarray, count: int, seed: int) -> np.ndarray:
     """(permutation, sample) indices that reorder a target.
@@ -9,7 +11,7 @@ def shuffles_within(cells: np.ndarray, units: np.ndarray, count: int, seed: int)
     Units trade places only with units of their own size whose members lie in the same cells, and
     members of one unit who share a cell are shuffled among themselves.
     """
-    rng = np.random.default_rng([seed, 3])
+    rng = generator(seed, Stream.SHUFFLES)
     cells = np.unique(cells, return_inverse=True)[1]
     order = np.lexsort((cells, units))
     alike: dict[bytes, list[np.ndarray]] = {}

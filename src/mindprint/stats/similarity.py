@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import squareform
 from scipy.stats import kendalltau, rankdata
 
+from mindprint.runtime.randomness import Stream, generator
 from mindprint.stats.shuffles import shuffles_within
 
 REGION_PERMUTATIONS = 5000
@@ -21,7 +22,7 @@ def matrix_similarity(
     if scale == 0:
         return np.nan, np.nan
     fixed, moved = (squareform(part).astype(np.float32) for part in ranks)
-    rng = np.random.default_rng([seed, 9])
+    rng = generator(seed, Stream.REGION_SHUFFLES)
     orders = [np.arange(len(fixed)), *(rng.permutation(len(fixed)) for _ in range(count))]
     sums = np.array([np.vdot(fixed, moved[order].take(order, axis=1)) for order in orders])
     return float(ranks[0] @ ranks[1] / scale), float(np.mean(sums >= sums[0] - 1e-6 * scale))

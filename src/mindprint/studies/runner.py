@@ -22,8 +22,8 @@ from mindprint.report.files import write_result
 from mindprint.report.folder import is_whole, result_folder
 from mindprint.report.page import write_page
 from mindprint.report.records import write_record, write_tables
-from mindprint.runtime.sharing import sharing_work
-from mindprint.runtime.workers import spread, workers
+from mindprint.runtime.caching import caching
+from mindprint.runtime.workers import parallel_map, workers
 from mindprint.studies.claims import judge
 from mindprint.studies.finished import Finished, stacked
 from mindprint.studies.page import study_page
@@ -92,7 +92,7 @@ def run_study(
         for a in wanted
         for path in (*(a.step.series or plan.data.series), *plan.data.participants)
     }
-    with result_folder(out, sorted(inputs)) as folder, workers(**vars(spreading)), sharing_work():
+    with result_folder(out, sorted(inputs)) as folder, workers(**vars(spreading)), caching():
         planned = _plan(plan, wanted, root, overrides)
         pending = [
             job for job in planned if not _is_done(out / "analyses" / job.analysis.name, job.key)
@@ -100,7 +100,7 @@ def run_study(
         errors = dict(
             zip(
                 (job.analysis.name for job in pending),
-                spread(partial(_run, out), pending, "Analyses"),
+                parallel_map(partial(_run, out), pending, "Analyses"),
                 strict=True,
             )
         )

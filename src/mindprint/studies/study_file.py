@@ -9,8 +9,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
-from mindprint.analyses.recipes import recipes_for
 from mindprint.analyses.settings import ANALYSES, ModelSettings, ReadSettings
+from mindprint.catalogue.recipes import recipes_for
 from mindprint.errors import InputError, choose
 from mindprint.runtime.settings import Settings, Several
 

@@ -9,7 +9,7 @@ from mindprint.report.figures import charts
 from mindprint.report.figures.glass_brain import glass_brain
 from mindprint.report.page import Item, Page, Text, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import closed, warnings_about
+from mindprint.report.pages.common import finish_page, warnings_about
 from mindprint.report.pages.explanations import METHOD_NAMES, people_section
 from mindprint.report.pages.wording import cohort_words
 
@@ -60,7 +60,7 @@ def page(result: Application) -> Page:
         answers,
         sections,
     )
-    return closed(
+    return finish_page(
         opening,
         result,
         None,
@@ -89,7 +89,7 @@ def _fingerprint(result: Application) -> list[Item]:
     )
     values = pd.Series(
         found.regions[own[0]],
-        pd.Index(found.anatomy.region_titles(), name="name"),
+        pd.Index(found.feature_index.region_titles(), name="name"),
         name="attribution",
     )
     about = (
@@ -106,7 +106,7 @@ def _fingerprint(result: Application) -> list[Item]:
             "fingerprint", values[values.abs().nlargest(_TOP_REGIONS).index], "Attribution", caption
         )
     ]
-    regions, edges = found.anatomy.regions.assign(size=values.abs().to_numpy()), None
+    regions, edges = found.feature_index.regions.assign(size=values.abs().to_numpy()), None
     if found.edges is not None and found.edge_table is not None:
         edges = found.edge_table[["region_a", "region_b", "first", "second"]].assign(
             value=found.edges[own[0]]

@@ -67,7 +67,7 @@ REFERENCES = {
 }
 
 
-def closed(page: Page, result: Result, groups: pd.Series | None, methods: list[str]) -> Page:
+def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: list[str]) -> Page:
     """The page with its cohort, ledger and methods. `groups` splits the demographics."""
     paragraph = " ".join([_data_sentences(result), *filter(None, methods)])
     cited = [reference for key, reference in REFERENCES.items() if key in paragraph]

@@ -3,15 +3,15 @@
 import pandas as pd
 
 from mindprint.analyses.compare import EVERYONE
-from mindprint.analyses.explaining import regions_of
 from mindprint.analyses.preparation import labels
 from mindprint.analyses.result import Result
 from mindprint.analyses.settings import CompareSettings
 from mindprint.evaluate.verdicts import LEVEL
+from mindprint.explain.explaining import regions_of
 from mindprint.report.figures.glass_brain import glass_brain
 from mindprint.report.figures.matrices import matrices
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
-from mindprint.report.pages.common import closed, confound_sentence
+from mindprint.report.pages.common import confound_sentence, finish_page
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
 
 _PART = ["subset", "feature", "parcellation"]
@@ -111,7 +111,7 @@ def page(result: Result) -> Page:
         f"and the overall test used {settings.permutations} permutations of people.",
     ]
     answers = [Answer("Do the groups differ?", verdict["answer"], reason)]
-    return closed(
+    return finish_page(
         Page(f"Comparing {settings.by}", cohort_words(result), headline, answers, sections),
         result,
         labels(result.cohort, settings.by),

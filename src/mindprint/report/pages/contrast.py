@@ -7,7 +7,7 @@ from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.figures import charts
 from mindprint.report.page import Page, Table, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import closed, confound_sentence, warnings_about
+from mindprint.report.pages.common import confound_sentence, finish_page, warnings_about
 from mindprint.report.pages.wording import cohort_words, joined, pick
 
 _MOST_REGIONS_DRAWN = 40
@@ -101,4 +101,4 @@ def page(result: Result) -> Page:
         answers,
         sections,
     )
-    return closed(opening, result, labels(result.cohort, settings.target), methods)
+    return finish_page(opening, result, labels(result.cohort, settings.target), methods)

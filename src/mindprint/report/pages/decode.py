@@ -8,7 +8,7 @@ from mindprint.evaluate.window_tests import METRIC
 from mindprint.report.figures import charts
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import closed, warnings_about
+from mindprint.report.pages.common import finish_page, warnings_about
 from mindprint.report.pages.explanations import (
     explanation_sections,
     explanation_sentence,
@@ -88,7 +88,7 @@ def page(result: Decoding) -> Page:
         [] if settings.leak else _answers(result),
         sections,
     )
-    return closed(opening, result, None, _methods(result, settings))
+    return finish_page(opening, result, None, _methods(result, settings))
 
 
 def _present(result: Decoding) -> list[tuple[str, str]]:

@@ -61,7 +61,7 @@ def people_section(result: Result, explanations: Sequence[Explanation]) -> list[
     if explanations and result.answer("above_chance") != "no":
         main = explanations[0]
         names, top = (
-            np.array(main.anatomy.region_titles()),
+            np.array(main.feature_index.region_titles()),
             np.argsort(-np.abs(main.regions), axis=1)[:, :3],
         )
         leading = [
@@ -134,7 +134,7 @@ def _cautions(result: Result, main: Explanation) -> list[Item]:
 
 
 def _regions(main: Explanation, classes: np.ndarray | None) -> list[Item]:
-    table = main.region_table.assign(name=main.anatomy.region_titles())
+    table = main.region_table.assign(name=main.feature_index.region_titles())
     top = table.sort_values("importance", ascending=False).head(_TOP_REGIONS)
     dominant = top["name"][top["share"] > DOMINANT_SHARE]
     above = (
@@ -266,7 +266,7 @@ def _others(explanations: Sequence[Explanation]) -> list[Item]:
     for count, one in enumerate(explanations, 2):
         shares = pd.Series(
             one.region_table["share"].to_numpy(),
-            pd.Index(one.anatomy.region_titles(), name="name"),
+            pd.Index(one.feature_index.region_titles(), name="name"),
             name="share",
         )
         caption = f"The leading regions by {METHOD_NAMES[one.method]} of {one.model}."

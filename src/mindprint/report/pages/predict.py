@@ -10,7 +10,7 @@ from mindprint.evaluate.scoring import main_metric, null_scores
 from mindprint.report.figures import charts
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import closed, confound_sentence, warnings_about
+from mindprint.report.pages.common import confound_sentence, finish_page, warnings_about
 from mindprint.report.pages.explanations import (
     explanation_sections,
     explanation_sentence,
@@ -78,7 +78,7 @@ def page(result: ModelResult) -> Page:
     )
     subtitle = f"{cohort_words(result)} · {main.model} · {scheme_words(main.scheme)}"
     groups = None if names is None else pd.Series(names, result.cohort.participants.index)
-    return closed(
+    return finish_page(
         Page(f"Predicting {target.name}", subtitle, headline, answers, sections),
         result,
         groups,

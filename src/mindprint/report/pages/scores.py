@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mindprint.analyses.result import Result
-from mindprint.analyses.tabulating import Scored
 from mindprint.evaluate.metrics import CHANCE
+from mindprint.evaluate.tables import Scored
 from mindprint.report.figures import charts, classification
 from mindprint.report.figures.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE
 from mindprint.report.page import Answer, Figure, Item, Table

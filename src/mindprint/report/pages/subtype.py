@@ -1,14 +1,14 @@
 """The page of a search for subtypes."""
 
-from mindprint.analyses.explaining import regions_of
 from mindprint.analyses.result import Result
 from mindprint.analyses.settings import SubtypeSettings
 from mindprint.analyses.subtype import MOST_SITE_SHARE
 from mindprint.evaluate.verdicts import LEVEL
+from mindprint.explain.explaining import regions_of
 from mindprint.report.figures import charts
 from mindprint.report.figures.matrices import matrices
 from mindprint.report.page import Answer, Page, Table, Text, section
-from mindprint.report.pages.common import closed, confound_sentence, warnings_about
+from mindprint.report.pages.common import confound_sentence, finish_page, warnings_about
 from mindprint.report.pages.compare import similarity_table
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
 
@@ -138,7 +138,7 @@ def page(result: Result) -> Page:
         .map("Subtype {}".format)
         .reindex(result.cohort.ids, fill_value="Controls")
     )
-    return closed(
+    return finish_page(
         Page(
             "Subtypes",
             cohort_words(result)

@@ -10,8 +10,9 @@ from mindprint.errors import InputError
 from mindprint.evaluate.target import Target
 from mindprint.features.combat import ComBat
 from mindprint.features.covariates import design_matrix
-from mindprint.features.samples import Samples
 from mindprint.features.scaling import FillMissing
+from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.samples import Samples
 
 _SELECTED_SHARE = 0.05
 _LEAST_SELECTED = 10
@@ -42,7 +43,7 @@ def leaked(leak: str, samples: Samples, target: Target, cohort: Cohort) -> Sampl
 
 def as_white_noise(cohort: Cohort, seed: int) -> Cohort:
     """The same people and clocks with no brain signal at all: whatever is decoded is a leak."""
-    rng = np.random.default_rng([seed, 13])
+    rng = generator(seed, Stream.WHITE_NOISE)
     return cohort.map_runs(
         lambda _, run: replace(run, values=rng.standard_normal(run.values.shape, np.float32))
     )

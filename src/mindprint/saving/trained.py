@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mindprint.analyses.measuring import Timeline
-from mindprint.analyses.overlap import Signatures
-from mindprint.analyses.windowing import Clock
 from mindprint.cohort import Regions
-from mindprint.models.pipeline import Pipeline
+from mindprint.pipeline.pipeline import Pipeline
+from mindprint.samples.people import Timeline
+from mindprint.samples.windows import Clock
+from mindprint.saving.signatures import Signatures
 
 
 @dataclass(frozen=True, eq=False, repr=False)

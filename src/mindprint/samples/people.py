@@ -11,7 +11,7 @@ from mindprint.errors import InputError, listing
 from mindprint.features import connectivity
 from mindprint.features.layout import Block, Layout, column_slices
 from mindprint.runtime.arrays import allocate
-from mindprint.runtime.sharing import shared
+from mindprint.runtime.caching import cached
 from mindprint.runtime.workers import on_threads
 
 
@@ -81,7 +81,7 @@ def measure_people(
         on_threads(fill, range(len(cohort)), "Measuring connectivity")
         return X
 
-    return shared((layout, timeline, *(p.runs for p in cohort.parcellations)), compute), layout
+    return cached((layout, timeline, *(p.runs for p in cohort.parcellations)), compute), layout
 
 
 def _block(name: str, parcellation: Parcellation, timeline: Timeline | None) -> Block:

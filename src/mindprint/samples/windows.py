@@ -14,6 +14,7 @@ from mindprint.features import windows
 from mindprint.features.connectivity import pearson, standardise
 from mindprint.features.layout import Block, Layout, column_slices, to_edges
 from mindprint.runtime.arrays import allocate
+from mindprint.runtime.randomness import Stream, generator
 from mindprint.runtime.workers import on_threads
 
 _LEAST_SHIFT_S = 20.0
@@ -126,7 +127,7 @@ def measure_windows(
         zip(((b.feature, b.parcellation) for b in layout), column_slices(layout), strict=True)
     )
     runs = list(plan.groupby(["person", "run"]).indices.items())
-    fractions = np.random.default_rng([shift_seed or 0, 5]).random(len(runs))
+    fractions = generator(shift_seed or 0, Stream.TIME_SHIFTS).random(len(runs))
 
     def fill(number: int) -> None:
         (position, name), rows = runs[number]

@@ -14,18 +14,18 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from mindprint import __version__
-from mindprint.analyses.trained import TrainedModel
 from mindprint.errors import InputError, listing
+from mindprint.saving.trained import TrainedModel
 
 FORMAT = 1
 _INDEX, _ARRAYS, _ESTIMATORS = "model.json", "arrays.safetensors", "estimators.skops"
 # A class is stored under its name, and its attributes under theirs. Moving one to another module
 # changes this table only; renaming a class or an attribute needs a new format and a migration.
 _MODULES = {
-    "analyses.measuring": "Timeline",
-    "analyses.overlap": "Signatures",
-    "analyses.trained": "TrainedModel",
-    "analyses.windowing": "Clock",
+    "samples.people": "Timeline",
+    "saving.signatures": "Signatures",
+    "saving.trained": "TrainedModel",
+    "samples.windows": "Clock",
     "cohort.regions": "Regions",
     "features.combat": "ComBat",
     "features.covariates": "Adjust CovariateDesign",
@@ -43,7 +43,7 @@ _MODULES = {
     "models.networks.mlp": "MLPClassifier MLPRegressor",
     "models.networks.sequence": "CNNClassifier LSTMClassifier",
     "models.networks.vae": "VAE VAEClassifier",
-    "models.pipeline": "Branch Pipeline",
+    "pipeline.pipeline": "Branch Pipeline",
     "models.ridge": "RidgeClassifier RidgeRegressor",
     "models.svm": "RadialClassifier RadialRegressor",
     "models.templates": "TemplateDecoder",

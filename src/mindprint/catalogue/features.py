@@ -8,7 +8,7 @@ from mindprint.errors import InputError
 from mindprint.features.isfc import ISFC
 from mindprint.features.layout import Block
 from mindprint.features.references import AlignedEigenvectors, TangentSpace
-from mindprint.models.pipeline import Branch
+from mindprint.pipeline.pipeline import Branch
 
 LATENTS = 16
 

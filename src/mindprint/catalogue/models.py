@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
-from mindprint.analyses.feature_table import Options
+from mindprint.catalogue.features import Options
 from mindprint.errors import InputError
 from mindprint.features.layout import Layout
 

@@ -10,7 +10,7 @@ from mindprint.cohort import Regions
 from mindprint.features.layout import Layout
 
 
-class Anatomy:
+class FeatureIndex:
     """Numbers the regions of all parcellations in one list, and the items that columns describe.
 
     An item is an undirected edge, or one region's own signal (`first == second`). All the columns

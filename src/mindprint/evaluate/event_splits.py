@@ -9,6 +9,7 @@ from mindprint.analyses.labelled_windows import LabelledWindows
 from mindprint.cohort import Ledger
 from mindprint.errors import listing
 from mindprint.evaluate.splits import Fold
+from mindprint.runtime.randomness import Stream, generator
 
 _MOST_ROUNDS = 5
 _MOST_ATTEMPTS = 50
@@ -79,7 +80,7 @@ def _neighbours(windows: LabelledWindows, gap_s: float) -> tuple[np.ndarray, np.
 
 def relabellings(states: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
     """Up to `count` other ways to divide the events into states of the same sizes."""
-    rng = np.random.default_rng([seed, 7])
+    rng = generator(seed, Stream.RELABELLINGS)
     seen, found = {pd.factorize(states)[0].tobytes()}, list[np.ndarray]()
     for _ in range(_MOST_ATTEMPTS * count):
         dealt = rng.permutation(states)

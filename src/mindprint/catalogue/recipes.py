@@ -7,15 +7,15 @@ from typing import Any
 
 from sklearn.base import clone, is_classifier
 
-from mindprint.analyses.feature_table import OF_PEOPLE, OF_WINDOWS, Feature, Options
-from mindprint.analyses.model_table import MODELS, Model
 from mindprint.analyses.settings import ConfoundSettings, ModelSettings
+from mindprint.catalogue.features import OF_PEOPLE, OF_WINDOWS, Feature, Options
+from mindprint.catalogue.models import MODELS, Model
 from mindprint.errors import InputError, choose
 from mindprint.features.combat import ComBat
 from mindprint.features.covariates import Adjust
 from mindprint.features.layout import Layout
 from mindprint.features.scaling import FillMissing, Rescale
-from mindprint.models.pipeline import Branch, Pipeline
+from mindprint.pipeline.pipeline import Branch, Pipeline
 
 LINEAR = "ridge"
 

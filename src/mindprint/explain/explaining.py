@@ -11,11 +11,11 @@ from mindprint.cohort import Cohort, Regions
 from mindprint.errors import InputError
 from mindprint.evaluate.engine import HeldOut, Inspector
 from mindprint.evaluate.splits import Fold
-from mindprint.explain.anatomy import Anatomy
 from mindprint.explain.attribution import Explainer, training_baseline
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, agreement, attribution_table, gather
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Fit, Pipeline, fit_all
+from mindprint.pipeline.pipeline import Fit, Pipeline, fit_all
+from mindprint.samples.samples import Samples
 
 _NOTE = "attributions"
 
@@ -35,13 +35,13 @@ def explainer(
     """The engine's inspectors for this model: none, if it is not to be explained."""
     if "none" in settings.explain or not (is_main or settings.explain):
         return {}
-    anatomy, tested = (
-        Anatomy(pipeline.layout, regions_of(cohort)),
+    feature_index, tested = (
+        FeatureIndex(pipeline.layout, regions_of(cohort)),
         sum(len(fold.test) for fold in folds),
     )
     return {
         _NOTE: Explainer(
-            anatomy, tuple(dict.fromkeys(settings.explain)), tested, settings.players, seed
+            feature_index, tuple(dict.fromkeys(settings.explain)), tested, settings.players, seed
         )
     }
 
@@ -67,7 +67,9 @@ def explanations_of(
         names = np.empty(held.rows.max() + 1, dtype=object)
         names[held.rows] = np.array(classes, dtype=object)[held.truth]
     found = [
-        gather(model, method, [fold[method] for fold in folds], asked.anatomy, names, p_values)
+        gather(
+            model, method, [fold[method] for fold in folds], asked.feature_index, names, p_values
+        )
         for method in folds[0]
     ]
     for one in found:
@@ -99,7 +101,7 @@ def explanation_tables(
         pd.concat(
             [
                 rows.iloc[one.rows].reset_index(drop=True),
-                pd.DataFrame(one.regions, columns=one.anatomy.region_titles()),
+                pd.DataFrame(one.regions, columns=one.feature_index.region_titles()),
             ],
             axis=1,
         )
@@ -129,15 +131,15 @@ class DominantRegions:
     """
 
     ranker: Pipeline
-    anatomy: Anatomy
+    feature_index: FeatureIndex
     count: int
     windows: Samples | None = None
     states: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         parcellations, available = (
-            self.anatomy.regions["parcellation"].nunique(),
-            len(self.anatomy.regions),
+            self.feature_index.regions["parcellation"].nunique(),
+            len(self.feature_index.regions),
         )
         if parcellations > 1 or self.count > available:
             raise InputError(
@@ -155,7 +157,7 @@ class DominantRegions:
         fitted = next(fit_all(self.ranker, samples, [Fit(rows, y)]))
         baseline = training_baseline(fitted, samples, rows)
         (found,) = (
-            Explainer(self.anatomy, (), len(rows))
+            Explainer(self.feature_index, (), len(rows))
             .explain(fitted.pipeline, baseline, samples)
             .values()
         )

@@ -8,10 +8,11 @@ import pandas as pd
 
 from mindprint.evaluate.engine import HeldOut, cross_validate
 from mindprint.evaluate.scoring import Resamples, main_metric, resample, score_rows
-from mindprint.evaluate.splits import Fold, Scheme, deal
+from mindprint.evaluate.splits import Fold, Scheme, assign_folds
 from mindprint.evaluate.target import Target
-from mindprint.features.samples import Samples
-from mindprint.models.pipeline import Pipeline
+from mindprint.pipeline.pipeline import Pipeline
+from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.samples import Samples
 
 CHANCE = "chance"
 _LEAST_GROUP_SIZE = 5
@@ -126,7 +127,9 @@ def learning_curve(
         strata = (
             target.labels(fold.train)[fold.train] if target.classes else np.zeros(len(fold.train))
         )
-        parts.append(deal(units[fold.train], strata, 4, np.random.default_rng([seed, 6])))
+        parts.append(
+            assign_folds(units[fold.train], strata, 4, generator(seed, Stream.LEARNING_CURVE))
+        )
     for quarters in (*_CURVE_QUARTERS, 4):
         folds = [
             Fold(f.name, f.train[part < quarters], f.test)

@@ -13,8 +13,8 @@ _kept: ContextVar[dict[Hashable, Any] | None] = ContextVar("kept", default=None)
 
 
 @contextmanager
-def sharing_work() -> Iterator[None]:
-    """Within the block, `shared` remembers its latest results."""
+def caching() -> Iterator[None]:
+    """Within the block, `cached` remembers its latest results."""
     outer = _kept.get()
     token = _kept.set({} if outer is None else outer)
     try:
@@ -23,7 +23,7 @@ def sharing_work() -> Iterator[None]:
         _kept.reset(token)
 
 
-def shared(key: Hashable, compute: Callable[[], T]) -> T:
+def cached(key: Hashable, compute: Callable[[], T]) -> T:
     """`key` must stand for everything that the result depends on."""
     kept = _kept.get()
     if kept is None:

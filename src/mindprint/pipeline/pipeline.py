@@ -15,9 +15,9 @@ from sklearn.base import clone, is_classifier
 from mindprint.errors import InputError
 from mindprint.features.covariates import design_matrix
 from mindprint.features.layout import Block, Layout, column_slices
-from mindprint.features.samples import Samples, Side, take_side
 from mindprint.models.training_set import FitsNulls, FitsTogether, Nulls, TrainingSet
-from mindprint.runtime.sharing import shared
+from mindprint.runtime.caching import cached
+from mindprint.samples.samples import Samples, Side, take_side
 
 _LEAST_PROBABILITY = 1e-3
 
@@ -260,7 +260,7 @@ def _fit_step(
     if isinstance(step, FitsTogether):
         sets = [TrainingSet(X, np.arange(len(X)), fit.y, side["groups"]) for X, fit, side in work]
         # Models that are compared on the same latents share one fit of their encoder.
-        copies: list[Any] = shared(joblib.hash((step, sets)), lambda: list(step.fit_together(sets)))
+        copies: list[Any] = cached(joblib.hash((step, sets)), lambda: list(step.fit_together(sets)))
         return copies, [copy.transform(X) for copy, X in zip(copies, arrays, strict=True)]
     copies = [clone(step) for _ in work]
     return copies, [

@@ -6,11 +6,11 @@ import pandas as pd
 from mindprint.cohort import Ledger
 from mindprint.evaluate.engine import HeldOut, Inspector
 from mindprint.evaluate.splits import Fold
-from mindprint.explain.anatomy import Anatomy
 from mindprint.explain.attribution import spread_columns
-from mindprint.features.samples import Samples
+from mindprint.explain.feature_index import FeatureIndex
 from mindprint.models.cpm import CPM
-from mindprint.models.pipeline import Fitted, Pipeline
+from mindprint.pipeline.pipeline import Fitted, Pipeline
+from mindprint.samples.samples import Samples
 
 
 def selection_inspectors(pipeline: Pipeline) -> dict[str, Inspector]:
@@ -24,11 +24,13 @@ def selection_inspectors(pipeline: Pipeline) -> dict[str, Inspector]:
     return inspectors
 
 
-def selection_tables(held: HeldOut, anatomy: Anatomy, ledger: Ledger) -> dict[str, pd.DataFrame]:
+def selection_tables(
+    held: HeldOut, feature_index: FeatureIndex, ledger: Ledger
+) -> dict[str, pd.DataFrame]:
     tables = {}
     if "selected" in held.notes:
-        signs = anatomy.by_item(np.array(held.notes["selected"]))
-        table = anatomy.item_names().assign(
+        signs = feature_index.by_item(np.array(held.notes["selected"]))
+        table = feature_index.item_names().assign(
             positive=(signs > 0).mean(axis=0), negative=(signs < 0).mean(axis=0)
         )
         tables["selected_edges"] = table.iloc[np.argsort(-(signs != 0).mean(axis=0), kind="stable")]
@@ -36,12 +38,12 @@ def selection_tables(held: HeldOut, anatomy: Anatomy, ledger: Ledger) -> dict[st
             ledger.add("noted", "CPM selected no edge in some folds, and predicted the mean there")
     if "dominant" in held.notes:
         kept = [
-            np.union1d(anatomy.column_first[c], anatomy.column_second[c])
+            np.union1d(feature_index.column_first[c], feature_index.column_second[c])
             for c in held.notes["dominant"]
         ]
-        shares = np.bincount(np.concatenate(kept), minlength=len(anatomy.regions)) / len(kept)
+        shares = np.bincount(np.concatenate(kept), minlength=len(feature_index.regions)) / len(kept)
         tables["dominant_regions"] = pd.DataFrame(
-            {"region": anatomy.regions["name"], "share_of_folds": shares}
+            {"region": feature_index.regions["name"], "share_of_folds": shares}
         )
     return tables
 

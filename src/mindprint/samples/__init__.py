@@ -1,0 +1,1 @@
+"""A cohort becomes samples: rows of features, each from one person alone."""
