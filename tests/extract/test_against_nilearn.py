@@ -93,9 +93,8 @@ def test_band_pass_bridges_gaps_and_filters_the_confounds_too(run, extracting, w
     assert sorted(set(range(80)) - set(kept)) == [0, 1, 40, 43]
     bridged = make_interp_spline(kept, both[kept])(np.arange(2, 80))
     options = {"standardize": None, "t_r": TR_S}
-    filtered = signal.clean(bridged, high_pass=band[0] or None, low_pass=band[1], **options)[
-        kept - 2
-    ]
+    cuts = {"high_pass": band[0]} if band[0] else {"butterworth__padlen": 21}
+    filtered = signal.clean(bridged, low_pass=band[1], **cuts, **options)[kept - 2]
     expected = signal.clean(filtered[:, :12], confounds=filtered[:, 12:], detrend=False, **options)
     np.testing.assert_allclose(written().dropna(), expected, atol=2e-3)
 

@@ -138,7 +138,7 @@ def test_a_bad_run_is_named_and_the_others_go_on(run, extracting, tmp_path, dama
 
 def test_too_little_left_to_correlate_fails_the_run(run, extracting):
     assert "degrees of freedom" in extracting(fd_threshold=0.1).failures[0]
-    assert "must end below 0.25 Hz" in extracting(band=(0.01, 0.3)).failures[0]
+    assert "the filter leave 0 degrees" in extracting(band=(0.3, 0.4)).failures[0]
     with pytest.raises(InputError, match="CompCor"):
         extracting(denoise="compcor", band=(0.01, 0.1))
 

@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from nilearn.signal import butterworth
 from scipy.linalg import fractional_matrix_power, logm, orthogonal_procrustes, sqrtm
 
 from mindprint import AlignedEigenvectors, Connectivity, TangentSpace
 from mindprint.cohort import Run
 from mindprint.features import connectivity
-from mindprint.features.filtering import band_pass
 from mindprint.features.layout import to_edges
 from mindprint.features.windows import shift
 
@@ -60,14 +58,6 @@ def test_eigenvectors_are_rotated_onto_the_template():
     loadings = vectors[:, -2:] * np.sqrt(values[-2:])
     expected = loadings @ orthogonal_procrustes(loadings, fitted.template_)[0]
     np.testing.assert_allclose(fitted.transform(z[8:])[0], expected.T.ravel(), atol=1e-8)
-
-
-def test_band_pass_equals_nilearn_and_keeps_censored_volumes_censored():
-    expected = butterworth(SERIES[0].copy(), 0.5, low_pass=0.1, high_pass=0.01)
-    np.testing.assert_allclose(band_pass(SERIES[0], 0.01, 0.1, 2.0), expected, atol=1e-8)
-    censored = SERIES[0].copy()
-    censored[[0, 40]] = np.nan
-    assert np.array_equal(np.isnan(band_pass(censored, 0.01, 0.1, 2.0)), np.isnan(censored))
 
 
 @pytest.mark.parametrize("fraction", [0, 0.5, 0.999])

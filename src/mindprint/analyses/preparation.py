@@ -10,10 +10,10 @@ from mindprint.analyses.settings import InspectSettings, PeopleSettings
 from mindprint.cohort import Cohort, Run
 from mindprint.errors import InputError, listing
 from mindprint.evaluate.splits import as_label
-from mindprint.features.filtering import band_pass
 from mindprint.read.region_choice import select_regions
 from mindprint.read.tables import stray_words
 from mindprint.runtime.caching import cached
+from mindprint.runtime.filtering import band_pass
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
 from mindprint.samples.samples import Side
 

@@ -7,6 +7,8 @@ from mindprint.errors import InputError
 MAX_PEOPLE = 30_000
 MAX_REGIONS = 2_000
 MAX_PERMUTATIONS = 100_000
+# A longer repetition time is almost surely in milliseconds.
+MAX_TR_S = 30
 _GB = 1024**3
 
 
