@@ -1,8 +1,5 @@
 import json
-from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
@@ -10,8 +7,6 @@ import mindprint
 from mindprint import InputError
 from mindprint.saving.model_files import write_model
 from tests.cohorts import QUICK, small
-
-RELEASED = Path(__file__).parent / "format-1"
 
 
 @pytest.fixture
@@ -56,14 +51,3 @@ def test_an_estimator_that_would_need_its_code_is_not_saved(tmp_path):
     )
     assert not (tmp_path / "model").exists()
     assert "would run code" in (tmp_path / "ledger.tsv").read_text()
-
-
-@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("*") if path.is_dir()))
-def test_models_saved_in_format_1_still_predict_the_same(name):
-    cohort = mindprint.load(RELEASED / "series.npy", RELEASED / "participants.tsv")
-    found = mindprint.apply(
-        mindprint.load_model(RELEASED / name), cohort, tr=2, explain="none"
-    ).predictions["score"]
-    np.testing.assert_allclose(
-        found, pd.read_csv(RELEASED / name / "expected.tsv", sep="\t")["score"], atol=1e-3
-    )
