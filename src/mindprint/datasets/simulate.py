@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Cohort, Regions
+from mindprint.errors import InputError
 
 TR_S = 2.0
 # Pairs of columns whose connection differs between the groups, and others that follow age.
@@ -19,7 +20,8 @@ _NETWORK_CENTRES_MM = {
 
 def simulated_regions(count: int) -> Regions:
     """Left and right regions of four networks, at made-up but plausible places."""
-    names, pairs = list(_NETWORK_CENTRES_MM), np.arange(count) // 2
+    names = list(_NETWORK_CENTRES_MM)
+    pairs = np.arange(count) // 2
     networks = [names[pair % len(names)] for pair in pairs]
     scatter = np.random.default_rng(1).uniform(-14, 14, (count, 3))[pairs]
     xyz = np.array([_NETWORK_CENTRES_MM[network] for network in networks]) + scatter
@@ -38,13 +40,47 @@ def simulate_cohort(
     age_gap: float = 4.0,
     seed: int = 0,
 ) -> Cohort:
-    """Patients and controls at several sites. There are at least 12 regions.
+    """Simulate patients and controls at several sites, with a planted effect and a confound.
 
-    Patients' `PLANTED_EDGES` are stronger by about `effect`, as is their `severity`. They are
-    also older by `age_gap` years, and age strengthens the `AGE_EDGES`: a confound.
+    Patients have four stronger connections (columns 0-7, 2-9, 4-11 and 1-6, counted from 0) and a
+    higher `severity`. They are also older, and age strengthens two others (3-8 and 5-10).
+
+    Parameters
+    ----------
+    n_people : int
+        Half of them are patients.
+    n_regions : int
+        At least 12. They have coordinates, and belong to four networks.
+    effect : float
+        About how much higher the planted correlations are in patients; 0 plants nothing.
+    n_sites : int
+        People are spread over the sites at random.
+    site_effect : float
+        The size of the signals that a site's scanner adds, relative to the noise.
+    age_gap : float
+        How many years older the patients are.
+    seed : int
+        The same seed gives the same cohort.
+
+    Returns
+    -------
+    Cohort
+        A (volume, region) series per person, of 120 to 180 volumes at a TR of 2 s, and the
+        columns `group`, `site`, `age`, `sex`, `mean_fd` and `severity`.
+
+    Examples
+    --------
+    >>> cohort = simulate_cohort(20, 12)
+    >>> cohort.participants["group"].value_counts().sort_index().to_dict()
+    {'control': 10, 'patient': 10}
     """
-    rng, regions = np.random.default_rng(seed), simulated_regions(n_regions)
-    is_patient, site = rng.permutation(n_people) % 2 == 1, rng.integers(n_sites, size=n_people)
+    _require_at_least("n_people", n_people, 1)
+    _require_at_least("n_regions", n_regions, int(np.max(PLANTED_EDGES + AGE_EDGES)) + 1)
+    _require_at_least("n_sites", n_sites, 1)
+    rng = np.random.default_rng(seed)
+    regions = simulated_regions(n_regions)
+    is_patient = rng.permutation(n_people) % 2 == 1
+    site = rng.integers(n_sites, size=n_people)
     age = (rng.normal(28, 6, n_people) + age_gap * is_patient).round(1)
     burden = is_patient + rng.normal(0, 0.3, n_people)
     scanners = rng.normal(0, site_effect, (n_sites, 2, n_regions))
@@ -80,12 +116,42 @@ def simulate_film(
     n_events: int = 12,
     seed: int = 0,
 ) -> tuple[Cohort, pd.DataFrame]:
-    """People who watch one film, and its events table.
+    """Simulate people who watch one film, with two states planted in it.
 
-    "social" events raise the first two regions by `effect`, and "physical" ones the next two.
-    Every event also has a pattern of its own, so that any labelling of them can be recognised.
+    "social" events raise the first two regions, and "physical" ones the next two. Every event
+    also has a pattern of its own, so that any labelling of the events can be recognised.
+
+    Parameters
+    ----------
+    n_people : int
+        They are aged 6 to 30.
+    n_regions : int
+        At least 4. They have coordinates, and belong to four networks.
+    effect : float
+        A state raises its regions by twice this, relative to the noise; 0 plants nothing.
+    n_events : int
+        Each lasts 10 s, and half of them are of each state.
+    seed : int
+        The same seed gives the same film and people.
+
+    Returns
+    -------
+    cohort : Cohort
+        A (volume, region) series per person at a TR of 2 s, and the columns `age` and `stage`.
+    events : pandas.DataFrame
+        A row per event: `onset` and `duration` in seconds, and `trial_type`.
+
+    Examples
+    --------
+    >>> cohort, events = simulate_film(10, n_events=4)
+    >>> len(cohort), events["onset"].tolist()
+    (10, [20.0, 46.0, 72.0, 98.0])
     """
-    rng, regions = np.random.default_rng(seed), simulated_regions(n_regions)
+    _require_at_least("n_people", n_people, 1)
+    _require_at_least("n_regions", n_regions, 4)
+    _require_at_least("n_events", n_events, 1)
+    rng = np.random.default_rng(seed)
+    regions = simulated_regions(n_regions)
     states = rng.permutation(n_events) % 2
     onsets = 20.0 + 26 * np.arange(n_events)
     film = np.zeros((int(onsets[-1] / TR_S) + 20, n_regions))
@@ -106,6 +172,11 @@ def simulate_film(
         {"onset": onsets, "duration": 10.0, "trial_type": np.array(["social", "physical"])[states]}
     )
     return Cohort.from_arrays(series, participants, regions=regions, tr_s=TR_S, name="film"), events
+
+
+def _require_at_least(name: str, value: int, least: int) -> None:
+    if value < least:
+        raise InputError(f"The simulation needs {name} of at least {least}; got {value}.")
 
 
 def _ids(count: int) -> list[str]:
