@@ -5,7 +5,17 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """Something the user can fix. The message says where, what was found, and the fix."""
+    """Something the user can fix. The message says where, what was found, and the fix.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> try:
+    ...     mindprint.predict(mindprint.simulate_cohort(20, 12), target="grop")
+    ... except mindprint.InputError as error:
+    ...     print(str(error).partition(" Choose")[0])
+    There is no participants column 'grop'. Did you mean 'group'?
+    """
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -7,12 +7,15 @@ import pytest
 import mindprint
 from benchmarks import calibration
 from mindprint import InputError
-from mindprint.analyses.labelled_windows import labelled_windows
-from mindprint.analyses.preparation import describe_people
-from mindprint.analyses.settings import DecodeSettings
+from mindprint.analyses.inputs import load_events
+from mindprint.cohort.roles import Roles
 from mindprint.evaluate.event_splits import new_event_folds
 from mindprint.evaluate.leaks import as_white_noise
 from mindprint.evaluate.splits import Fold
+from mindprint.samples.samples import SampleInfo
+from mindprint.samples.window_measures import WindowSeries
+from mindprint.samples.window_plan import WindowSpec
+from mindprint.samples.windows import Windows
 from tests.cohorts import score
 
 COHORT, EVENTS = mindprint.simulate_film(40, 12, n_events=10)
@@ -31,8 +34,10 @@ MODELS = [
 FEATURES = ["whitened", "activity", "fc", "isfc", "statistics"]
 
 
-def windows_of(cohort, events, **settings):
-    return labelled_windows(cohort, events, DecodeSettings(**settings), describe_people(cohort))
+def windows_of(cohort, table, lag=4.0, window=None):
+    events = load_events(table, cohort, None)
+    spec = WindowSpec.of(cohort, events, lag, window)
+    return Windows.of(cohort, events, spec, SampleInfo.of(cohort, Roles()))
 
 
 def test_real_states_are_decoded_in_new_events_and_the_control_is_at_chance():
@@ -92,7 +97,7 @@ def test_windows_keep_the_clock_across_censoring_and_a_late_start():
 
     cohort = COHORT.map_runs(ramp)
     kept = cohort.parcellations[0].runs[0][0].values[:, 0]
-    first = windows_of(cohort, EVENTS).samples(("series",)).X[0].reshape(5, 12)[:, 0]
+    first = windows_of(cohort, EVENTS).samples([WindowSeries()]).X[0].reshape(5, 12)[:, 0]
     np.testing.assert_allclose(
         first * np.nanstd(kept) + np.nanmean(kept), [12, np.nan, 14, 15, 16], atol=1e-3
     )
@@ -106,7 +111,13 @@ def test_held_out_events_and_their_neighbours_are_never_trained_on():
         Fold(str(k), np.flatnonzero(person % 5 != k), np.flatnonzero(person % 5 == k))
         for k in range(5)
     ]
-    folds = new_event_folds(people, windows, 6.0, COHORT.ledger.copy())
+    folds = new_event_folds(
+        people,
+        windows,
+        1 * (windows.plan["state"] == "social").to_numpy(),
+        6.0,
+        COHORT.ledger.copy(),
+    )
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(400))
     assert len({frozenset(onset[fold.test]) for fold in folds}) == 25
     for fold in folds:

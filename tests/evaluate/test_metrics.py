@@ -50,7 +50,12 @@ def test_metrics_equal_scikit_learns_with_ties_weights_and_batches(k):
 def left_out_in_turn(y, outputs):
     means = ((y.sum() - y) / (len(y) - 1))[:, None]
     return HeldOut(
-        np.arange(len(y)), np.arange(len(y)), y, means if outputs is None else outputs, means
+        "number",
+        np.arange(len(y)),
+        np.arange(len(y)),
+        y,
+        means if outputs is None else outputs,
+        means,
     )
 
 
@@ -67,13 +72,17 @@ def test_removing_the_folds_mean_never_lifts_a_score_above_chance():
 
 def test_a_flawless_small_sample_is_not_certain():
     truth = np.arange(12) % 2
-    held = HeldOut(np.arange(12), np.zeros(12), truth, np.eye(2)[truth], np.full((12, 2), 0.5))
+    held = HeldOut(
+        "classes", np.arange(12), np.zeros(12), truth, np.eye(2)[truth], np.full((12, 2), 0.5)
+    )
     assert scoring.estimate(held, "accuracy", scoring.resample(held.rows, False, 0)).ci_low < 0.8
 
 
 def test_recall_is_as_uncertain_as_its_class_is_small():
     truth = 1 * (np.arange(125) < 5)
-    held = HeldOut(np.arange(125), np.zeros(125), truth, np.eye(2)[truth], np.full((125, 2), 0.5))
+    held = HeldOut(
+        "classes", np.arange(125), np.zeros(125), truth, np.eye(2)[truth], np.full((125, 2), 0.5)
+    )
     assert scoring.estimate(
         held, "recall", scoring.resample(held.rows, False, 0)
     ).ci_low == pytest.approx(0.566, abs=0.01)

@@ -1,184 +1,214 @@
 """A saved model on new people."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.labelled_windows import load_events, window_names
-from mindprint.analyses.notes import note_gaps, note_unharmonised
-from mindprint.analyses.preparation import (
-    choose_people,
-    describe_people,
-    filtered,
-    first_column,
-    labels,
-    numbers,
-    require_clock,
-    require_cohort,
-)
-from mindprint.analyses.result import Result
+from mindprint.analyses.inputs import EventsSource, load_events, prepare_as_trained
+from mindprint.analyses.keywords import takes_keywords
+from mindprint.analyses.results import Application
 from mindprint.analyses.settings import ApplySettings
+from mindprint.catalogue.cleaning import note_unharmonised
 from mindprint.cohort import Cohort, Events
+from mindprint.cohort.columns import find_column
+from mindprint.cohort.roles import Roles
+from mindprint.cohort.timing import require_clock
 from mindprint.errors import InputError, choose, listing
 from mindprint.evaluate import scoring
 from mindprint.evaluate.association import held_out_verdict
 from mindprint.evaluate.engine import HeldOut
 from mindprint.evaluate.tables import Scored, chance_beside, output_columns, score_table
-from mindprint.evaluate.target import cut_at
+from mindprint.evaluate.targets import cut_at
 from mindprint.evaluate.verdicts import Verdict, verdict_table
 from mindprint.evaluate.window_tests import event_resamples, new_events_verdict
 from mindprint.explain.attribution import Explainer
-from mindprint.explain.explaining import explanation_tables
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather
+from mindprint.explain.tables import explanation_tables
 from mindprint.features.combat import ComBat
-from mindprint.read.alignment import align_regions
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.people import measure_people
-from mindprint.samples.samples import Samples, take_side
-from mindprint.samples.windows import measure_windows, plan_windows
+from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
 
 SCHEME = "external"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Application(Result):
-    """The result of `apply`. With true values at hand, it has `scores` and `verdicts` too."""
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """What to predict. `truth` is numbers or class numbers, with NaN where unknown."""
 
-    applied: TrainedModel
-    scored: list[Scored]
-    explanations: list[Explanation]
+    pipeline: Pipeline
+    samples: Samples
+    names: pd.DataFrame
+    truth: np.ndarray | None
+    new_event: np.ndarray | None = None
 
 
-def apply(model: TrainedModel, cohort: Cohort, events: Any = None, **settings: Any) -> Application:
-    """Predict each person from their own scans. The settings are `ApplySettings`.
+@takes_keywords(ApplySettings)
+def apply(
+    model: TrainedModel,
+    cohort: Cohort,
+    events: EventsSource | None = None,
+    *,
+    settings: ApplySettings,
+) -> Application:
+    """Predict each person from their own scans and, given true values, validate the model.
 
-    A decoder needs `events` unless these people saw the events that it was trained on.
+    Parameters
+    ----------
+    model
+        A result's `model`, or one from `load_model`.
+    cohort
+        The new people, on the parcellations that the model was trained on.
+    events
+        For a decoder, unless these people saw the events that it was trained on.
+
+    Returns
+    -------
+    A result with `predictions` and, where true values are at hand, `scores` and `verdicts`.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> trained = mindprint.predict(mindprint.simulate_cohort(120, 12), target="group")
+    >>> new_people = mindprint.simulate_cohort(80, 12, seed=1)
+    >>> mindprint.apply(trained.model, new_people).answer("above_chance")
+    'yes'
     """
-    chosen = ApplySettings(**settings)
     if not isinstance(model, TrainedModel):
         raise InputError(
             "apply takes a trained model: result.model, or mindprint.load_model(folder)."
         )
-    require_cohort(cohort)
-    cohort = choose_people(
-        replace(cohort, ledger=cohort.ledger.copy(), sources=dict(cohort.sources)), chosen
-    )
-    cohort = filtered(_aligned(cohort, model), model.band)
-    site = chosen.site or (
-        model.site
-        if model.site in model.required
-        else first_column(cohort, [str(model.site).casefold()])
-    )
-    covariates = [name for name in model.required if name != model.site]
-    cohort = cohort.complete([*covariates, *[site or ""] * (model.site in model.required)])
-    people = describe_people(cohort, chosen.family, site, covariates)
+    if model.window is None and events is not None:
+        raise InputError("This model predicts people, not events. Leave --events out.")
+    cohort = prepare_as_trained(cohort, settings, model.regions, model.band)
+    roles = _roles(model, cohort, settings)
+    cohort = cohort.complete(roles.confounds[: len(model.required)])
+    if settings.person is not None:
+        choose("participant", settings.person, cohort.ids)
+    people = SampleInfo.of(cohort, roles)
     # The pipeline knows these columns as they were spelt in training.
-    people["confounds"] = (
-        people["confounds"].iloc[:, : len(model.required)].set_axis(model.required, axis=1)
-    )
-    event = None
-    if model.clock is None:
-        if events is not None:
-            raise InputError("This model predicts people, not events. Leave --events out.")
-        pipeline, who = model.pipeline, pd.DataFrame({"participant_id": cohort.ids})
-        samples = Samples(*measure_people(cohort, model.measures, model.timeline), people)
-        truth = _true_values(cohort, model, chosen.target)
+    required = people.confounds.iloc[:, : len(model.required)].set_axis(model.required, axis=1)
+    people = replace(people, confounds=required)
+    if model.window is None:
+        task = _of_people(model, cohort, people, settings.target)
     else:
-        require_clock(cohort, "Decoding")
-        planned, is_known = _events(model, cohort, events, chosen)
-        pipeline = model.pipeline if is_known else model.for_new_events or model.pipeline
-        plan = plan_windows(cohort, planned, model.clock)
-        side = take_side(people, plan["person"].to_numpy())
-        samples = Samples(*measure_windows(cohort, plan, model.clock, model.measures), side)
-        who, truth = window_names(cohort, plan), _class_numbers(plan["state"], model, cohort)
-        event = None if is_known else pd.factorize(plan["event"])[0]
-    note_gaps(cohort, samples)
-    for step in pipeline.branches[0].cleaning:
-        if isinstance(step, ComBat):
-            note_unharmonised(cohort, set(people["site"]) - set(step.sites_))
-    outputs = pipeline.outputs(samples)
-    tables = {"predictions": who.assign(**output_columns(outputs, model.classes))}
-    scored: list[Scored] = []
-    if truth is not None:
-        names = np.array([*(model.classes or ()), None], dtype=object)
-        codes = np.nan_to_num(truth, nan=-1).astype(int)
-        tables["predictions"]["truth"] = truth if model.classes is None else names[codes]
-        rows = _scorable(model, cohort, samples, truth)
-        if len(np.unique(truth[rows])) > 1:
-            known = (truth if model.classes is None else codes)[rows]
-            expected = np.tile(model.expected, (len(rows), 1))
-            held = HeldOut(rows, np.full(len(rows), SCHEME), known, outputs[rows], expected)
-            scored, verdict = _validate(model.name, held, samples, event, site, chosen.seed)
-            tables |= {"verdicts": verdict_table([verdict]), "scores": score_table(scored)}
-    explanations = []
-    if chosen.explain == "auto":
-        feature_index = FeatureIndex(pipeline.layout, model.regions)
-        found = Explainer(feature_index, (), len(samples), seed=chosen.seed).explain(
-            pipeline, model.baseline, samples
+        given = None if events is None else load_events(events, cohort, settings.state_column)
+        task = _of_windows(model, cohort, people, given)
+    return _run(model, cohort, roles, task, settings)
+
+
+def _roles(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -> Roles:
+    site = settings.site
+    if site is None and model.site is not None:
+        site = (
+            model.site
+            if model.site in model.required
+            else find_column(cohort.participants, model.site)
         )
-        explanations = [
-            gather(model.name, method, [part], feature_index) for method, part in found.items()
-        ]
-        tables["fingerprints"] = explanation_tables(explanations, who)["fingerprints"]
-    if chosen.person is not None:
-        choose("participant", chosen.person, cohort.ids)
-    return Application("apply", chosen, cohort, tables, model, scored, explanations)
+    covariates = tuple(name for name in model.required if name != model.site)
+    return Roles(settings.family, site, covariates)
 
 
-def _aligned(cohort: Cohort, model: TrainedModel) -> Cohort:
-    """Parcellations pair up by name, then by their number of regions, then in order."""
-    if len(cohort.parcellations) != len(model.regions):
-        raise InputError(
-            f"The model was trained on {len(model.regions)} parcellations "
-            f"({listing(model.regions)}), and {len(cohort.parcellations)} were given. Give one "
-            "DATA for each."
-        )
-    free, aligned = list(cohort.parcellations), []
-    for name, wanted in model.regions.items():
-        ranks = [
-            (p.name != name, p.name in model.regions, p.regions.labels != wanted.labels)
-            for p in free
-        ]
-        aligned.append(replace(align_regions(free.pop(ranks.index(min(ranks))), wanted), name=name))
-    return replace(cohort, parcellations=tuple(aligned))
+def _of_people(
+    model: TrainedModel, cohort: Cohort, people: SampleInfo, target: str | None
+) -> _Task:
+    samples = Samples(*measure_people(cohort, model.measures, model.grid), people)
+    names = pd.DataFrame({"participant_id": cohort.ids})
+    return _Task(model.pipeline, samples, names, _true_values(cohort, model, target))
 
 
-def _events(
-    model: TrainedModel, cohort: Cohort, events: Any, settings: ApplySettings
-) -> tuple[Events, bool]:
-    """The events to decode, and whether they are the ones trained on."""
-    if events is None:
-        if not model.events:
-            raise InputError("This decoder was trained on each person's own events. Pass --events.")
-        return Events(pd.DataFrame(model.events)), True
-    given = load_events(events, cohort, settings.state_column)
-    cohort.ledger.entries.extend(given.ledger.entries)
+def _of_windows(
+    model: TrainedModel, cohort: Cohort, people: SampleInfo, events: Events | None
+) -> _Task:
+    assert model.window is not None
+    require_clock(cohort, "Decoding")
+    if events is None and not model.events:
+        raise InputError("This decoder was trained on each person's own events. Pass --events.")
+    are_known = events is None or _are_known(events, model)
+    events = events or Events(pd.DataFrame(model.events))
+    windows = Windows.of(cohort, events, model.window, people)
+    truth = _class_numbers(windows.plan["state"], model, cohort)
+    task = _Task(model.pipeline, windows.samples(model.measures), windows.names(), truth)
+    if are_known:
+        return task
+    reason = "these are not the events trained on, so they are decoded as new ones"
+    cohort.ledger.add("noted", reason, code="other_events", caution=True)
+    return replace(task, pipeline=model.for_new_events or model.pipeline, new_event=windows.event)
+
+
+def _are_known(events: Events, model: TrainedModel) -> bool:
     known = set(zip(model.events.get("event", ()), model.events.get("onset", ()), strict=True))
     states = [name.casefold() for name in model.classes or ()]
-    relevant = given.table[given.table["state"].str.casefold().isin(states)]
-    is_known = len(relevant) > 0 and known >= set(
-        zip(relevant["event"], relevant["onset"], strict=True)
+    given = events.table[events.table["state"].str.casefold().isin(states)]
+    return len(given) > 0 and known >= set(zip(given["event"], given["onset"], strict=True))
+
+
+def _run(
+    model: TrainedModel, cohort: Cohort, roles: Roles, task: _Task, settings: ApplySettings
+) -> Application:
+    samples = task.samples
+    samples.note_gaps(cohort.ledger)
+    for step in task.pipeline.branches[0].cleaning:
+        if isinstance(step, ComBat):
+            note_unharmonised(cohort.ledger, set(samples.info.site) - set(step.sites_))
+    outputs = task.pipeline.outputs(samples)
+    predictions = task.names.assign(**output_columns(outputs, model.classes))
+    tables = {"predictions": predictions}
+    scored: list[Scored] = []
+    if task.truth is not None:
+        truth = task.truth
+        if model.classes is not None:
+            truth = np.nan_to_num(truth, nan=-1).astype(int)
+        names = np.array([*(model.classes or ()), None], dtype=object)
+        predictions["truth"] = truth if model.classes is None else names[truth]
+        rows = _scorable(model, cohort, samples, task.truth)
+        if len(np.unique(truth[rows])) > 1:
+            held = HeldOut(
+                kind="number" if model.classes is None else "classes",
+                rows=rows,
+                fold=np.full(len(rows), SCHEME),
+                truth=truth[rows],
+                outputs=outputs[rows],
+                chance=np.tile(model.expected, (len(rows), 1)),
+            )
+            scored, verdict = _validate(
+                model.name, held, samples, task.new_event, roles.site, settings.seed
+            )
+            tables |= {"verdicts": verdict_table([verdict]), "scores": score_table(scored)}
+    explanations = _explain(model, task, settings.seed) if settings.explain == "auto" else []
+    if explanations:
+        tables["fingerprints"] = explanation_tables(explanations, task.names)["fingerprints"]
+    return Application(
+        analysis="apply",
+        settings=settings,
+        cohort=cohort,
+        roles=roles,
+        tables=tables,
+        scored=scored,
+        explanations=explanations,
+        applied=model,
     )
-    if not is_known:
-        cohort.ledger.add(
-            "noted", "these are not the events trained on, so they are decoded as new ones"
-        )
-    return given, is_known
+
+
+def _explain(model: TrainedModel, task: _Task, seed: int) -> list[Explanation]:
+    index = FeatureIndex(task.pipeline.layout, model.regions)
+    explainer = Explainer(index, (), len(task.samples), seed=seed)
+    found = explainer.explain(task.pipeline, model.baseline, task.samples)
+    return [gather(model.name, method, [part], index) for method, part in found.items()]
 
 
 def _true_values(cohort: Cohort, model: TrainedModel, column: str | None) -> np.ndarray | None:
     """Numbers or class numbers, with NaN where unknown."""
-    if column is None and model.target.casefold() not in map(
-        str.casefold, map(str, cohort.participants)
-    ):
+    column = column or find_column(cohort.participants, model.target)
+    if column is None:
         return None
-    column = column or model.target
     if model.classes is not None and model.cuts is None:
-        return _class_numbers(labels(cohort, column), model, cohort)
-    values = numbers(cohort, column)
+        return _class_numbers(cohort.labels(column), model, cohort)
+    values = cohort.numbers(column)
     return (
         values
         if model.cuts is None
@@ -191,7 +221,7 @@ def _class_numbers(values: pd.Series, model: TrainedModel, cohort: Cohort) -> np
     for name in sorted(set(values.dropna())):
         if name.casefold() not in positions:
             reason = f"'{name}' is not scored: the model knows only {listing(model.classes or ())}"
-            cohort.ledger.add("left out", reason)
+            cohort.ledger.add("left out", reason, code="unknown_class", caution=True)
     return np.array([positions.get(str(value).casefold(), np.nan) for value in values])
 
 
@@ -199,17 +229,15 @@ def _scorable(
     model: TrainedModel, cohort: Cohort, samples: Samples, truth: np.ndarray
 ) -> np.ndarray:
     """The rows with a true value, of people who were not trained on."""
-    person, units = samples.side["person"], samples.side["groups"]
+    person, units = samples.info.person, samples.info.groups
     trained_on = np.isin(units, units[model.signatures.trained_on(samples.X, person)])
     unknown = np.isnan(truth) & ~trained_on
-    for reason, mask in (
-        ("was in the training set", trained_on),
-        ("has no known true value", unknown),
+    for code, reason, mask in (
+        ("trained_on", "predicted but not scored: was in the training set", trained_on),
+        ("no_true_value", "predicted but not scored: has no known true value", unknown),
     ):
         for name in pd.unique(person[mask]):
-            cohort.ledger.add(
-                "left out", f"predicted but not scored: {reason}", participant_id=name
-            )
+            cohort.ledger.add("left out", reason, code=code, participant_id=name)
     return np.flatnonzero(~trained_on & ~unknown)
 
 
@@ -222,10 +250,10 @@ def _validate(
     seed: int,
 ) -> tuple[list[Scored], Verdict]:
     """Where the samples are windows of new events, those events are the sample."""
-    units = samples.side["groups"]
+    units = samples.info.groups
     if new_event is None:
         resamples = scoring.resample(units[held.rows], False, seed)
-        verdict = held_out_verdict(held, samples.side["site"], site, units, resamples)
+        verdict = held_out_verdict(held, samples.info.site, site, units, resamples)
     else:
         resamples = replace(
             event_resamples(units[held.rows], new_event[held.rows], held.truth, seed), crossed=False

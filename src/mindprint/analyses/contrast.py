@@ -1,165 +1,185 @@
 """Which variation is specific to a group, which is shared with its controls, and what is each
 about?"""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from mindprint.analyses.describing import cleaned
-from mindprint.analyses.notes import active_latents, note_collapse, note_gaps, note_sites
-from mindprint.analyses.preparation import describe_people, labels, prepare
-from mindprint.analyses.result import Result
+from mindprint.analyses.inputs import prepare
+from mindprint.analyses.keywords import takes_keywords
+from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ContrastSettings
-from mindprint.analyses.targets import class_target, refuse_copies
+from mindprint.analyses.supervised import cleaning_of
 from mindprint.catalogue.features import LATENTS, OF_PEOPLE, Options
 from mindprint.catalogue.recipes import assemble, linear_recipe
 from mindprint.cohort import Cohort
+from mindprint.cohort.roles import Roles
 from mindprint.cohort.traits import find_traits
 from mindprint.errors import InputError
 from mindprint.evaluate import engine, scoring
 from mindprint.evaluate.association import held_out_verdict
+from mindprint.evaluate.engine import HeldOut, Inspector
+from mindprint.evaluate.latents import ActiveLatents, active_latents, note_collapse
+from mindprint.evaluate.motion import motion_tables
+from mindprint.evaluate.schemes import note_lone_sites
 from mindprint.evaluate.splits import Fold, joint_codes, named_scheme
 from mindprint.evaluate.tables import Scored, chance_beside, prediction_table, score_table
+from mindprint.evaluate.targets import class_target, refuse_copies
 from mindprint.evaluate.verdicts import verdict_table
-from mindprint.explain.explaining import regions_of
 from mindprint.features.references import AlignedEigenvectors
 from mindprint.features.scaling import FillMissing
-from mindprint.pipeline.pipeline import Fitted
+from mindprint.pipeline.fitting import Fitted
 from mindprint.runtime.progress import track
-from mindprint.runtime.workers import workers
+from mindprint.samples.measures import FisherZ
 from mindprint.samples.people import measure_people
-from mindprint.samples.samples import Samples
+from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.stats.fdr import q_values
-from mindprint.stats.motion import motion_tables
 from mindprint.stats.similarity import dissimilarities, rsa
 
 CONNECTIVITY = "connectivity"
-_MODELS = {"contrastive VAE": "contrastive", "plain VAE": "latents", "ridge": "fc"}
 
 
-def contrast(cohort: Cohort, **settings: Any) -> Result:
+@dataclass(frozen=True, eq=False)
+class _Encoded:
+    """A model's predictions, and fold by fold the held-out features that they came from."""
+
+    held: HeldOut
+    features: list[np.ndarray]
+    active: list[ActiveLatents]
+
+
+@takes_keywords(ContrastSettings)
+def contrast(cohort: Cohort, *, settings: ContrastSettings) -> Result[ContrastSettings]:
     """Fit the contrastive and the plain VAE in folds, and relate held-out latents to traits.
 
-    The settings are `ContrastSettings`. Traits are compared among the `positive` group's people.
+    Traits are compared among the `positive` group's people.
+
+    Parameters
+    ----------
+    cohort
+        From `load` or `Cohort.from_arrays`.
+
+    Returns
+    -------
+    A result whose tables include `rsa`, with a row per space and trait, and `latents`.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12)
+    >>> result = mindprint.contrast(
+    ...     cohort, target="group", positive="patient", traits="age", folds=2, permutations=19
+    ... )
+    >>> sorted(set(result.rsa["space"]))
+    ['plain', 'shared', 'specific']
     """
-    chosen = ContrastSettings(**settings)
-    cohort = prepare(cohort, chosen).complete(
-        [chosen.target, *chosen.covariates, *filter(None, [chosen.site])]
-    )
+    roles = Roles(settings.family, settings.site, settings.covariates)
+    cohort = prepare(cohort, settings).complete([settings.target, *roles.confounds])
     if len(cohort.parcellations) > 1:
         raise InputError("contrast takes one parcellation. Give one DATA.")
-    target = class_target(
-        str(cohort.column(chosen.target).name), labels(cohort, chosen.target), chosen.positive
-    )
-    people = describe_people(cohort, chosen.family, chosen.site, chosen.covariates)
-    refuse_copies(
-        target,
-        people["confounds" if chosen.adjust else "covariates"],
-        chosen.adjust or chosen.harmonise == "combat",
-    )
-    # One person per family: the test shuffles people freely, and relatives resemble each other.
-    related = (
-        pd.DataFrame({"unit": people["groups"], "group": target.values}).duplicated().to_numpy()
-    )
-    compared = (target.values == 1) & ~related
-    for person in cohort.ids[(target.values == 1) & related]:
-        cohort.ledger.add(
-            "left out",
-            "of the similarity analysis: a relative or duplicate is in it",
-            participant_id=person,
-        )
+    groups = cohort.labels(settings.target)
+    target = class_target(str(groups.name), groups, settings.positive)
+    people = SampleInfo.of(cohort, roles)
+    cleaning = cleaning_of(settings, roles)
+    refuse_copies(target, people.confounds, cleaning.columns_in_features(people))
+    compared = _one_per_family(cohort, people, target.values == 1)
     members = replace(cohort.keep(compared, ""), ledger=cohort.ledger)
-    traits = find_traits(members, chosen.traits, [chosen.site]).reindex(cohort.ids)
-    sites = joint_codes(people["site"])
-    samples = Samples(*measure_people(cohort, ["fc"]), people)
-    scheme = named_scheme(
-        f"kfold:{chosen.folds}",
-        people["groups"],
-        sites,
-        target.values,
-        chosen.seed,
-    )
-    note_gaps(cohort, samples)
-    note_sites(cohort, chosen, people["site"], scheme.folds)
+    traits = find_traits(members, settings.traits, roles.site).reindex(cohort.ids)
+    sites = joint_codes(people.site)
+    samples = Samples(*measure_people(cohort, [FisherZ()]), people)
+    samples.note_gaps(cohort.ledger)
+    cv = f"kfold:{settings.folds}"
+    folds = named_scheme(cv, people.groups, sites, target.values, settings.seed).folds
+    note_lone_sites(cohort, people.site)
+    for fold in folds:
+        cleaning.note_sites(cohort.ledger, people.site[fold.train], people.site[fold.test])
 
-    def fit(feature: str, run: int) -> engine.HeldOut:
-        options = Options(2, chosen.seed + run, chosen.device, chosen.encode)
-        pipeline = assemble(
-            linear_recipe({feature: OF_PEOPLE[feature]}), samples.layout, options, chosen
-        )
-        inspectors: dict[str, engine.Inspector] = {
-            "features": _test_features,
-            "active": active_latents,
-        }
-        return engine.cross_validate(
+    def encode(feature: str, run: int) -> _Encoded:
+        options = Options(2, settings.seed + run, settings.device, settings.encode)
+        recipe = linear_recipe({feature: OF_PEOPLE[feature]})
+        pipeline = assemble(recipe, samples.layout, options, cleaning)
+        features = Inspector(_test_features)
+        active = Inspector(active_latents)
+        held = engine.cross_validate(
             pipeline,
             samples,
             target,
-            scheme.folds,
+            folds,
             label=f"Fitting {feature}",
-            inspectors=inspectors,
+            inspectors=[features, active],
         )
+        return _Encoded(held, features.found, [fit for fold in active.found for fit in fold])
 
-    with workers(chosen.jobs, chosen.cluster):
-        held = {name: fit(feature, 0) for name, feature in _MODELS.items()}
-        runs = [(held["contrastive VAE"], held["plain VAE"])]
-        runs += [(fit("contrastive", run), fit("latents", run)) for run in range(1, chosen.runs)]
-    active = [
-        found for pair in runs for one in pair for fold in one.notes["active"] for found in fold
-    ]
-    note_collapse(cohort, active)
+    runs = [(encode("contrastive", run), encode("latents", run)) for run in range(settings.runs)]
+    contrastive, plain = runs[0]
+    connectivity = encode("fc", 0)
+    active = [fit for pair in runs for encoded in pair for fit in encoded.active]
+    note_collapse(cohort.ledger, active)
     spaces = [_spaces(*pair) for pair in runs]
-    main = held["contrastive VAE"]
-    resamples = scoring.resample(people["groups"][main.rows], True, chosen.seed)
+    main = contrastive.held
+    resamples = scoring.resample(people.groups[main.rows], True, settings.seed)
     scored = [
-        Scored(name, "comparison" if one is not main else "main", scheme.name, one, resamples)
-        for name, one in held.items()
+        Scored("contrastive VAE", "main", cv, main, resamples),
+        Scored("plain VAE", "comparison", cv, plain.held, resamples),
+        Scored("ridge", "comparison", cv, connectivity.held, resamples),
     ]
     scored.append(chance_beside(scored[0]))
-    verdict = held_out_verdict(main, people["site"], chosen.site, people["groups"], resamples)
-    who = pd.DataFrame({"participant_id": cohort.ids})
-    latents = {
-        f"{name}_{k + 1}": column
-        for name, folds in spaces[0].items()
-        for k, column in enumerate(np.vstack(folds).T)
-    }
+    verdict = held_out_verdict(main, people.site, roles.site, people.groups, resamples)
+    names = pd.DataFrame({"participant_id": cohort.ids})
+    activity = pd.DataFrame(active).agg(["min", "median", "max"]).T
     tables = {
         "verdicts": verdict_table([verdict]),
-        "rsa": _rsa_table(
-            spaces, held["ridge"].notes["features"], traits, compared, sites, scheme.folds, chosen
-        ),
+        "rsa": _rsa_table(spaces, connectivity.features, traits, compared, sites, folds, settings),
         "scores": score_table(scored),
-        "predictions": prediction_table(scored, who, target.classes),
-        "latents": pd.DataFrame(
-            {"participant_id": cohort.ids[main.rows], "fold": main.fold, **latents}
-        ),
-        "active_latents": pd.DataFrame(active)
-        .agg(["min", "median", "max"])
-        .T.rename(index={"latent": "plain"})
-        .reset_index(names="space"),
-        "eigenvectors": _eigenvector_table(
-            cohort, cleaned(samples.X, people, chosen.harmonise, chosen.adjust)
-        ),
+        "predictions": prediction_table(scored, names, target.classes),
+        "latents": _latent_table(cohort, main, spaces[0]),
+        "active_latents": activity.rename(index={"latent": "plain"}).reset_index(names="space"),
+        "eigenvectors": _eigenvector_table(cohort, cleaning.of_everyone(samples.X, people)),
         **motion_tables(cohort, samples.X, samples.layout),
     }
-    return Result("contrast", chosen, cohort, tables)
+    return Result(
+        analysis="contrast",
+        settings=settings,
+        cohort=cohort,
+        roles=roles,
+        tables=tables,
+        scored=scored,
+    )
+
+
+def _one_per_family(cohort: Cohort, people: SampleInfo, in_group: np.ndarray) -> np.ndarray:
+    """The similarity test shuffles people freely, and relatives resemble each other."""
+    is_repeat = pd.DataFrame({"unit": people.groups, "group": in_group}).duplicated().to_numpy()
+    reason = "of the similarity analysis: a relative or duplicate is in it"
+    for person in cohort.ids[in_group & is_repeat]:
+        cohort.ledger.add("left out", reason, code="relative", participant_id=person)
+    return np.asarray(in_group & ~is_repeat)
 
 
 def _test_features(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
     return np.nan_to_num(fitted.pipeline.features(fitted.pipeline.named(samples.take(fold.test))))
 
 
-def _spaces(contrastive: engine.HeldOut, plain: engine.HeldOut) -> dict[str, list[np.ndarray]]:
+def _spaces(contrastive: _Encoded, plain: _Encoded) -> dict[str, list[np.ndarray]]:
     """Each latent space's coordinates, fold by fold: those of different fits do not compare."""
-    both = contrastive.notes["features"]
     return {
-        "shared": [fold[:, :LATENTS] for fold in both],
-        "specific": [fold[:, LATENTS:] for fold in both],
-        "plain": plain.notes["features"],
+        "shared": [fold[:, :LATENTS] for fold in contrastive.features],
+        "specific": [fold[:, LATENTS:] for fold in contrastive.features],
+        "plain": plain.features,
     }
+
+
+def _latent_table(
+    cohort: Cohort, held: HeldOut, spaces: dict[str, list[np.ndarray]]
+) -> pd.DataFrame:
+    latents = {
+        f"{name}_{number}": column
+        for name, folds in spaces.items()
+        for number, column in enumerate(np.vstack(folds).T, 1)
+    }
+    return pd.DataFrame({"participant_id": cohort.ids[held.rows], "fold": held.fold, **latents})
 
 
 def _rsa_table(
@@ -182,10 +202,12 @@ def _rsa_table(
             targets = [dissimilarities(traits[trait].to_numpy()[own]) for own in people]
         # Shuffles stay within site, unless the trait is the site or fixed by it.
         varies = trait is not None and traits[trait].groupby(sites).nunique().max() > 1
-        cells = [sites[own] * varies for own in people]
+        cells = [sites[own] if varies else np.zeros(len(own)) for own in people]
         for space in runs[0]:
             # Connectivity is the encoders' own input, so that row describes and tests nothing.
-            counts = [settings.permutations * (trait is not None)] + [0] * (len(runs) - 1)
+            counts = [0] * len(runs)
+            if trait is not None:
+                counts[0] = settings.permutations
             found = []
             for run, count in zip(runs, counts, strict=True):
                 distances = [pdist(z[mask]) for z, mask in zip(run[space], masks, strict=True)]
@@ -204,7 +226,7 @@ def _rsa_table(
 
 def _eigenvector_table(cohort: Cohort, X: np.ndarray) -> pd.DataFrame:
     fitted = AlignedEigenvectors().fit(FillMissing().fit_transform(X))
-    (regions,) = regions_of(cohort).values()
+    (regions,) = cohort.regions.values()
     first, second = fitted.template_.T
     return pd.DataFrame(
         {"region": regions.names, "first": first, "second": second, "explained": fitted.explained_}

@@ -1,317 +1,282 @@
 """Which state was a person in, and does that hold for events that the model has not seen?"""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.labelled_windows import labelled_windows
-from mindprint.analyses.model_result import ModelResult
-from mindprint.analyses.notes import note_gaps
-from mindprint.analyses.preparation import describe_people, labels, prepare
-from mindprint.analyses.schemes import find_scheme, people_in_scheme
+from mindprint.analyses.inputs import EventsSource, load_events, prepare
+from mindprint.analyses.keywords import takes_keywords
+from mindprint.analyses.results import KNOWN_EVENTS, NEW_EVENTS, RELABELLED_EVENTS, Decoding, Tables
 from mindprint.analyses.settings import DecodeSettings
-from mindprint.analyses.time_course import time_course
-from mindprint.catalogue.recipes import Recipe, assemble, linear_recipe, recipes_for
-from mindprint.cohort import Cohort
-from mindprint.evaluate import engine, event_splits, scoring
+from mindprint.analyses.supervised import Candidate, Supervised, splitting_of
+from mindprint.catalogue.features import Options
+from mindprint.catalogue.recipes import Recipe, recipes_for
+from mindprint.cohort import Cohort, Events
+from mindprint.cohort.roles import Roles
+from mindprint.evaluate import engine, event_splits, scoring, window_tests
+from mindprint.evaluate.engine import HeldOut
 from mindprint.evaluate.leaks import as_white_noise
 from mindprint.evaluate.splits import Fold, Scheme, named_scheme
-from mindprint.evaluate.tables import (
-    Scored,
-    chance_beside,
-    group_table,
-    learning_curve,
-    prediction_table,
-    score_table,
-)
-from mindprint.evaluate.verdicts import Verdict, verdict_table
-from mindprint.evaluate.window_tests import (
-    METRIC,
-    event_resamples,
-    new_events_verdict,
-    recognition_verdicts,
-)
-from mindprint.explain.attribution import training_baseline
-from mindprint.explain.explaining import (
-    DominantRegions,
-    explainer,
-    explanation_tables,
-    explanations_of,
-    regions_of,
-)
-from mindprint.explain.feature_index import FeatureIndex
-from mindprint.pipeline.pipeline import Pipeline
-from mindprint.runtime.workers import workers
-from mindprint.samples.samples import Samples
-from mindprint.samples.windows import Clock
-from mindprint.saving.signatures import Signatures
+from mindprint.evaluate.tables import Scored, chance_beside
+from mindprint.evaluate.targets import class_target
+from mindprint.evaluate.time_course import time_course
+from mindprint.evaluate.verdicts import Verdict
+from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.window_measures import WindowMeasure, WindowSeries
+from mindprint.samples.window_plan import WindowSpec
+from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
 
-KNOWN, NEW, RELABELLED = "event_recognition", "new_events", "relabelled_events"
-_RELABELLINGS = {True: 20, False: 2}
+_RELABELLINGS_IF_QUICK = 20
+_RELABELLINGS_IF_SLOW = 2
 _QUICK_WORK = 1e9
 _MOST_PERSON_FOLDS = 10
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Decoding(ModelResult):
-    """The result of `decode`."""
+@takes_keywords(DecodeSettings)
+def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) -> Decoding:
+    """Decode the states of events, in new people and on new events, beside a control.
 
-    clock: Clock
+    Parameters
+    ----------
+    cohort
+        From `load` or `Cohort.from_arrays`, with series and their repetition time.
+    events
+        A table with `onset`, `duration` and `trial_type`, its path, or a BIDS folder of them.
+
+    Returns
+    -------
+    A result whose tables include `verdicts`, `scores` and `predictions`, the last with a row per
+    person and event. Its `model` is for `apply`.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort, events = mindprint.simulate_film(20, 12)
+    >>> mindprint.decode(cohort, events, relabellings=0).answer("new_events")
+    'yes'
+    """
+    chosen = splitting_of(settings).people(prepare(cohort, settings))
+    if settings.leak == "time-locked-noise":
+        chosen = as_white_noise(chosen, settings.seed)
+    read = load_events(events, chosen, settings.state_column, settings.states)
+    return _Decoding(chosen, read, settings).run()
 
 
-def decode(cohort: Cohort, events: Any, **settings: Any) -> Decoding:
-    """Decode the states of `events`, a path or a table. The settings are `DecodeSettings`."""
-    chosen = DecodeSettings(**settings)
-    with workers(chosen.jobs, chosen.cluster):
-        return _Analysis(cohort, events, chosen).run()
-
-
-class _Analysis:
-    def __init__(self, everyone: Cohort, events: Any, settings: DecodeSettings) -> None:
+class _Decoding:
+    def __init__(self, cohort: Cohort, events: Events, settings: DecodeSettings) -> None:
+        self.cohort = cohort
         self.settings = settings
-        self.recipes = recipes_for(settings, windows=True)
-        cohort = people_in_scheme(prepare(everyone, settings), settings)
-        self.cohort = cohort = (
-            as_white_noise(cohort, settings.seed)
-            if settings.leak == "time-locked-noise"
-            else cohort
-        )
-        self.people = describe_people(cohort, settings.family)
-        self.windows = windows = labelled_windows(
-            cohort, events, settings, self.people, settings.positive
-        )
-        self.target, self.units = windows.target, windows.side["groups"]
-        self.person = windows.plan["person"].to_numpy()
-        self.time_locked = "time-locked" in f"{settings.isfc_reference} {settings.leak}"
+        self.recipes = recipes_for(settings.model, settings.features, windows=True)
+        self.roles = Roles(settings.family)
+        self.people = SampleInfo.of(cohort, self.roles)
+        spec = WindowSpec.of(cohort, events, settings.lag, settings.window)
+        self.windows = windows = Windows.of(cohort, events, spec, self.people)
+        self.target = class_target("state", windows.plan["state"], settings.positive)
+        self.units = windows.info.groups
+        leaks_timing = settings.leak in ("time-locked", "time-locked-noise")
+        self.is_time_locked = leaks_timing or settings.isfc_reference == "time-locked"
         self.samples = cache(self._measure)
         if settings.leak == "windows":
-            self.units = np.arange(len(self.person))
+            self.units = np.arange(len(windows.plan))
             self.scheme = named_scheme(
                 settings.cv, self.units, 0 * self.units, self.target.values, settings.seed
             )
         else:
-            self.scheme = self._of_windows(
-                find_scheme(cohort, settings, self.people, None, settings.seed)
-            )
+            of_people = splitting_of(settings).scheme(cohort, self.people, None, settings.seed)
+            self.scheme = self._of_windows(of_people)
+        self.supervised = Supervised(cohort, settings, self.target, self.scheme, windows.names())
 
     def run(self) -> Decoding:
-        settings, main, who = self.settings, self.recipes[0], self.windows.who()
-        pipelines = [self._pipeline(recipe) for recipe in self.recipes]
-        scored, explanations = [], []
-        rows = np.concatenate([fold.test for fold in self.scheme.folds])
-        resamples = scoring.resample(self.units[rows], self.scheme.is_crossed, settings.seed)
-        for recipe, pipeline in zip(self.recipes, pipelines, strict=True):
-            inspectors = explainer(
-                pipeline, self.cohort, settings, self.scheme.folds, recipe is main, settings.seed
-            )
-            pair = self._with_control(
-                recipe, pipeline, KNOWN, self.scheme.folds, resamples, inspectors
-            )
-            explanations += explanations_of(
-                recipe.name, pair[0].held, inspectors, self.cohort, self.target.classes
-            )
-            scored += pair
-        verdicts = recognition_verdicts(
-            scored[0].held, scored[1].held, self.units, resamples, self._leaks(main)
+        settings = self.settings
+        folds = self.scheme.folds
+        candidates = [self._candidate(recipe, known_events=True) for recipe in self.recipes]
+        main = candidates[0]
+        tested = np.concatenate([fold.test for fold in folds])
+        resamples = scoring.resample(self.units[tested], self.scheme.is_crossed, settings.seed)
+        scored = []
+        explanations = []
+        for candidate in candidates:
+            held, explained = self.supervised.cross_validate(candidate, candidate is main)
+            scored += self._beside_control(candidate, held, KNOWN_EVENTS, folds, resamples)
+            explanations += explained
+        real, control = scored[0].held, scored[1].held
+        verdicts = window_tests.recognition_verdicts(
+            real, control, self.units, resamples, self._leaks(main.recipe)
         )
         scored.append(chance_beside(scored[0]))
+        model = None
         if settings.leak:
             scored = [replace(one, role="leak") for one in scored]
-        new = self._new_events()
-        verdicts.append(
-            new_events_verdict(
-                new[0].held, new[1].held, self.windows.side["event"], new[0].resamples
+            tables = self.supervised.tables(main, scored, [], explanations, settings.by)
+        else:
+            new = self._new_events()
+            scored += new
+            verdicts.append(self._new_events_verdict(new))
+            tables = self.supervised.tables(main, scored, verdicts, explanations, settings.by)
+            tables |= self._relabelled(main, tables["scores"])
+        if not settings.leak and not self._leaks(main.recipe):
+            general = self._candidate(main.recipe, known_events=False)
+            tables |= time_course(
+                general.pipeline,
+                main.recipe.measures,
+                main.samples,
+                self.windows,
+                self.target,
+                folds,
             )
-            if new
-            else Verdict("new_events")
+            model = self._trained(main, general, verdicts[0].answer)
+        return Decoding(
+            analysis="decode",
+            settings=settings,
+            cohort=self.cohort,
+            roles=self.roles,
+            tables=tables | {"events": self.windows.events_table()},
+            scored=scored,
+            explanations=explanations,
+            model=model,
+            target=self.target,
+            recipes=self.recipes,
+            window=self.windows.spec,
         )
-        groups = {"event": who["event"].to_numpy()} | {
-            str(self.cohort.column(name).name): labels(self.cohort, name).to_numpy()[self.person]
-            for name in settings.by
-        }
-        tables = {
-            "verdicts": verdict_table([] if settings.leak else verdicts),
-            "scores": score_table(scored + new),
-            "predictions": prediction_table(scored + new, who, self.target.classes),
-            "group_scores": group_table(scored[:1] + new[:1], groups, self.units, settings.seed),
-            "events": self.windows.events_table(),
-            **explanation_tables(explanations, who),
-        }
-        samples = self.samples(main.measures, False)
-        if settings.learning_curve:
-            tables["learning_curve"] = learning_curve(
-                scored[0], pipelines[0], samples, self.target, self.scheme, settings.seed
-            )
-        model = None
-        if not settings.leak:
-            tables |= self._relabelled(pipelines[0], samples, tables["scores"])
-            general = self._pipeline(main, known_events=False)
-            if not self._leaks(main):
-                tables |= time_course(
-                    general, main.measures, samples, self.windows, self.scheme.folds
-                )
-                model = self._trained(pipelines[0], general, samples, verdicts[0].answer)
-        parts = (self.target, self.recipes, scored + new, explanations, model, self.windows.clock)
-        return Decoding("decode", settings, self.cohort, tables, *parts)
 
     def _leaks(self, recipe: Recipe) -> bool:
         """Whether the features themselves say which event a window is from."""
-        return self.time_locked and "isfc" in recipe.features
+        return self.is_time_locked and "isfc" in recipe.features
 
-    def _measure(self, measures: tuple[str, ...], shifted: bool) -> Samples:
+    def _measure(self, measures: tuple[WindowMeasure, ...], shifted: bool) -> Samples:
         samples = self.windows.samples(measures, self.settings.seed if shifted else None)
-        side = samples.side | {"groups": self.units}
-        if shifted and "series" in measures:
-            side["unshifted"] = self.samples(measures, False).X
-        note_gaps(self.cohort, samples)
-        return replace(samples, side=side)
+        samples.note_gaps(self.cohort.ledger)
+        info = replace(samples.info, groups=self.units)
+        if shifted and WindowSeries() in measures:
+            info = replace(info, unshifted=self.samples(measures, False).X)
+        return replace(samples, info=info)
 
-    def _of_windows(self, scheme: Scheme) -> Scheme:
-        folds = [
-            Fold(
-                fold.name,
-                *(
-                    np.flatnonzero(np.isin(self.person, people))
-                    for people in (fold.train, fold.test)
-                ),
-            )
-            for fold in scheme.folds
-        ]
-        return Scheme(
-            scheme.name, tuple(fold for fold in folds if len(fold.test)), scheme.cells[self.person]
-        )
+    def _of_windows(self, of_people: Scheme) -> Scheme:
+        person = self.windows.person
 
-    def _pipeline(self, recipe: Recipe, known_events: bool = True) -> Pipeline:
-        settings, layout = self.settings, self.samples(recipe.measures, False).layout
-        options = replace(
-            self.windows.options(settings.seed),
-            device=settings.device,
-            isfc_reference="time-locked" if self.time_locked else "blind",
+        def windows_of(people: np.ndarray) -> np.ndarray:
+            return np.flatnonzero(np.isin(person, people))
+
+        folds = (Fold(f.name, windows_of(f.train), windows_of(f.test)) for f in of_people.folds)
+        tested = tuple(fold for fold in folds if len(fold.test))
+        return Scheme(of_people.name, tested, of_people.cells[person])
+
+    def _candidate(self, recipe: Recipe, known_events: bool) -> Candidate:
+        samples = self.samples(recipe.measures, False)
+        options = Options(
+            len(self.target.classes or ()),
+            self.settings.seed,
+            self.settings.device,
+            n_events=len(self.windows.event_names),
+            isfc_reference="time-locked" if self.is_time_locked else "blind",
             known_events=known_events,
         )
-        pipeline = assemble(recipe, layout, options, n_regions=settings.dominant)
-        if settings.dominant is None:
-            return pipeline
-        ranker = assemble(linear_recipe(recipe.features), layout, options)
-        choose = DominantRegions(
-            ranker, FeatureIndex(ranker.layout, regions_of(self.cohort)), settings.dominant
-        )
-        return replace(pipeline, choose_regions=choose)
+        return Candidate(recipe, self.supervised.pipeline(recipe, samples.layout, options), samples)
 
-    def _with_control(
+    def _beside_control(
         self,
-        recipe: Recipe,
-        pipeline: Pipeline,
+        candidate: Candidate,
+        held: HeldOut,
         scheme: str,
-        folds: tuple[Fold, ...],
+        folds: Sequence[Fold],
         resamples: scoring.Resamples,
-        inspectors: dict[str, engine.Inspector] | None = None,
     ) -> list[Scored]:
-        real, shifted = (self.samples(recipe.measures, shift) for shift in (False, True))
-        label = f"{recipe.name}, {scheme.replace('_', ' ')}"
-        held = engine.cross_validate(
-            pipeline, real, self.target, folds, label=label, inspectors=inspectors
-        )
+        name = candidate.recipe.name
+        shifted = self.samples(candidate.recipe.measures, True)
         control = engine.cross_validate(
-            pipeline, shifted, self.target, folds, label=f"{label}, control"
+            candidate.pipeline, shifted, self.target, folds, label=f"Fitting {name}'s control"
         )
-        role = "main" if recipe is self.recipes[0] else "comparison"
+        role = "main" if candidate.recipe is self.recipes[0] else "comparison"
         return [
-            Scored(recipe.name, role, scheme, held, resamples),
-            Scored(f"{recipe.name} (shifted)", "control", scheme, control, resamples),
+            Scored(name, role, scheme, held, resamples),
+            Scored(f"{name} (shifted)", "control", scheme, control, resamples),
         ]
 
     def _new_events(self) -> list[Scored]:
-        settings, ledger = self.settings, self.cohort.ledger
-        if not settings.new_events or settings.leak:
-            return []
-        if self._leaks(self.recipes[0]):
-            ledger.add(
-                "left out",
-                "the test on new events cannot be run with a time-locked reference",
-            )
-            return []
-        scheme = self.scheme
-        if len(scheme.folds) > _MOST_PERSON_FOLDS:
-            groups = self.people["groups"]
-            scheme = self._of_windows(
-                named_scheme("kfold:5", groups, 0 * groups, None, settings.seed)
-            )
-        folds = event_splits.new_event_folds(scheme.folds, self.windows, settings.gap, ledger)
+        folds = self._new_event_folds()
         if not folds:
             return []
         rows = np.concatenate([fold.test for fold in folds])
-        events = self.windows.side["event"][rows]
-        resamples = event_resamples(
-            self.units[rows], events, self.target.values[rows], settings.seed
+        resamples = window_tests.event_resamples(
+            self.units[rows], self.windows.event[rows], self.target.values[rows], self.settings.seed
         )
-        scored = [
-            one
-            for recipe in self.recipes
-            if not self._leaks(recipe)
-            for one in self._with_control(
-                recipe, self._pipeline(recipe, known_events=False), NEW, folds, resamples
-            )
-        ]
+        scored = []
+        for recipe in self.recipes:
+            if self._leaks(recipe):
+                continue
+            one = self._candidate(recipe, known_events=False)
+            label = f"Fitting {recipe.name} for new events"
+            held = engine.cross_validate(one.pipeline, one.samples, self.target, folds, label=label)
+            scored += self._beside_control(one, held, NEW_EVENTS, folds, resamples)
         return [*scored, chance_beside(scored[0])]
 
-    def _relabelled(
-        self, pipeline: Pipeline, samples: Samples, scores: pd.DataFrame
-    ) -> dict[str, pd.DataFrame]:
-        """How well the main model does on known events when their states are dealt out at
-        random."""
-        main, count = self.recipes[0], self.settings.relabellings
-        if count is None:
-            work = samples.X.size * len(self.windows.event_names) * len(self.scheme.folds)
-            count = _RELABELLINGS[main.model.is_quick and work <= _QUICK_WORK]
-        events = self.windows.side["event"]
-        rows = []
-        for states in event_splits.relabellings(
-            self.windows.event_states(), count, self.settings.seed
-        ):
-            target = replace(self.target, values=states[events])
-            held = engine.cross_validate(
-                pipeline, samples, target, self.scheme.folds, label="Relabelled events"
+    def _new_event_folds(self) -> tuple[Fold, ...]:
+        settings = self.settings
+        ledger = self.cohort.ledger
+        if not settings.new_events:
+            return ()
+        if self._leaks(self.recipes[0]):
+            reason = "the test on new events cannot be run with a time-locked reference"
+            event_splits.note_new_events(ledger, reason)
+            return ()
+        scheme = self.scheme
+        if len(scheme.folds) > _MOST_PERSON_FOLDS:
+            units = self.people.groups
+            scheme = self._of_windows(
+                named_scheme("kfold:5", units, 0 * units, None, settings.seed)
             )
-            rows.append({metric: scoring.point(held, metric) for metric in ("accuracy", METRIC)})
+        return event_splits.new_event_folds(
+            scheme.folds, self.windows, self.target.values, settings.gap, ledger
+        )
+
+    def _new_events_verdict(self, scored: list[Scored]) -> Verdict:
+        if not scored:
+            return Verdict("new_events")
+        real, control = scored[:2]
+        return window_tests.new_events_verdict(
+            real.held, control.held, self.windows.event, real.resamples
+        )
+
+    def _relabelled(self, main: Candidate, scores: pd.DataFrame) -> Tables:
+        """How well the main model does on known events, with their states dealt out at random."""
+        folds = self.scheme.folds
+        count = self.settings.relabellings
+        if count is None:
+            work = main.samples.X.size * len(self.windows.event_names) * len(folds)
+            is_quick = main.recipe.model.is_quick and work <= _QUICK_WORK
+            count = _RELABELLINGS_IF_QUICK if is_quick else _RELABELLINGS_IF_SLOW
+        true_states = self.windows.per_event(self.target.values)
+        rows = []
+        for states in event_splits.relabellings(true_states, count, self.settings.seed):
+            target = replace(self.target, values=states[self.windows.event])
+            held = engine.cross_validate(
+                main.pipeline, main.samples, target, folds, label="Relabelled events"
+            )
+            metrics = ("accuracy", window_tests.METRIC)
+            rows.append({metric: scoring.point(held, metric) for metric in metrics})
         if not rows:
             return {}
-        found, about = pd.DataFrame(rows), (f"{main.name} (relabelled)", "baseline", RELABELLED)
-        spread = [
-            (*about, metric, own.mean(), *own.quantile([0.025, 0.975]), np.nan)
-            for metric, own in found.items()
+        found = pd.DataFrame(rows)
+        about = (f"{main.recipe.name} (relabelled)", "baseline", RELABELLED_EVENTS)
+        summary = [
+            (*about, metric, values.mean(), *values.quantile([0.025, 0.975]), np.nan)
+            for metric, values in found.items()
         ]
-        scores = pd.concat(
-            [scores, pd.DataFrame(spread, columns=scores.columns)], ignore_index=True
-        )
-        return {"scores": scores, "relabellings": found}
+        more = pd.DataFrame(summary, columns=scores.columns)
+        return {"scores": pd.concat([scores, more], ignore_index=True), "relabellings": found}
 
-    def _trained(
-        self, known: Pipeline, general: Pipeline, samples: Samples, above_chance: str
-    ) -> TrainedModel:
-        rows, main = np.arange(len(samples)), self.recipes[0]
-        final = engine.fit_on_everyone(known, samples, self.target, rows)
-        differs = main.kind == "template"
-        shared = self.windows.events.table if self.windows.events.is_shared else pd.DataFrame()
-        return TrainedModel(
-            name=main.name,
-            pipeline=final.pipeline,
-            measures=main.measures,
-            regions=regions_of(self.cohort),
-            band=self.settings.band,
-            target=self.target.name,
-            classes=self.target.classes,
-            expected=self.target.expected(self.target.values),
-            baseline=training_baseline(final, samples, rows),
-            signatures=Signatures.of(samples.X, samples.side["person"]),
-            above_chance=above_chance,
-            clock=self.windows.clock,
+    def _trained(self, known: Candidate, general: Candidate, above_chance: str) -> TrainedModel:
+        supervised = self.supervised
+        events = self.windows.events
+        shared = events.table if events.is_shared else pd.DataFrame()
+        differs = known.recipe.kind == "template"
+        return replace(
+            supervised.trained(known, supervised.final_fit(known), above_chance),
+            window=self.windows.spec,
             events={str(name): column.tolist() for name, column in shared.items()},
-            for_new_events=engine.fit_on_everyone(general, samples, self.target, rows).pipeline
-            if differs
-            else None,
+            for_new_events=supervised.final_fit(general).pipeline if differs else None,
         )

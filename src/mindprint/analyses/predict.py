@@ -2,118 +2,137 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.labelled_windows import labelled_windows
-from mindprint.analyses.model_result import ModelResult
-from mindprint.analyses.notes import active_latents, note_collapse, note_gaps, note_sites
-from mindprint.analyses.preparation import (
-    SEX_COLUMNS,
-    describe_people,
-    first_column,
-    labels,
-    prepare,
-)
-from mindprint.analyses.schemes import find_scheme, people_in_scheme
+from mindprint.analyses.inputs import load_events, prepare
+from mindprint.analyses.keywords import takes_keywords
+from mindprint.analyses.results import Prediction
 from mindprint.analyses.settings import PredictSettings
-from mindprint.analyses.targets import find_target, refuse_copies
+from mindprint.analyses.supervised import Candidate, Supervised, cleaning_of, splitting_of
 from mindprint.catalogue.features import OF_WINDOWS, Options
 from mindprint.catalogue.recipes import LINEAR, Recipe, assemble, linear_recipe, recipes_for
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Events
+from mindprint.cohort.columns import find_column
+from mindprint.cohort.roles import SEX_COLUMNS, Roles
 from mindprint.errors import InputError
 from mindprint.evaluate import baselines, engine, scoring
 from mindprint.evaluate.association import association_p, held_out_verdict
-from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.engine import HeldOut, Inspector
 from mindprint.evaluate.leaks import leaked
-from mindprint.evaluate.tables import (
-    Scored,
-    chance_beside,
-    group_table,
-    learning_curve,
-    prediction_table,
-    score_table,
-)
-from mindprint.evaluate.verdicts import Verdict, decide, verdict_table
-from mindprint.explain.attribution import training_baseline
-from mindprint.explain.explaining import (
-    DominantRegions,
-    explainer,
-    explanation_tables,
-    explanations_of,
-    regions_of,
-)
-from mindprint.explain.feature_index import FeatureIndex
-from mindprint.explain.fingerprints import Explanation
+from mindprint.evaluate.motion import motion_tables
+from mindprint.evaluate.schemes import note_lone_sites
+from mindprint.evaluate.tables import Scored, chance_beside
+from mindprint.evaluate.targets import class_target, find_target, refuse_copies
+from mindprint.evaluate.verdicts import Verdict, decide
+from mindprint.explain.dominant import DominantRegions
 from mindprint.explain.linear import weight_table
-from mindprint.explain.selections import selection_inspectors, selection_tables
+from mindprint.explain.selections import Selections
 from mindprint.explain.significance import family_wise_p
 from mindprint.features.layout import column_slices
-from mindprint.pipeline.pipeline import Fitted, Pipeline
-from mindprint.runtime.caching import caching
+from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import require_memory
-from mindprint.runtime.workers import workers
-from mindprint.samples.people import Timeline, measure_people
-from mindprint.samples.samples import Samples
-from mindprint.saving.signatures import Signatures
+from mindprint.samples.measures import Measure, WholeSeries
+from mindprint.samples.people import measure_people
+from mindprint.samples.run_grid import RunGrid
+from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.window_plan import WindowSpec
+from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
-from mindprint.stats.motion import motion_tables
 from mindprint.stats.shuffles import shuffles_within
 
 DEFAULT_PERMUTATIONS = 1000
 
 
-def predict(cohort: Cohort, **settings: Any) -> ModelResult:
-    """Cross-validate models of the column `target`. The settings are `PredictSettings`."""
-    chosen = PredictSettings(**settings)
-    with workers(chosen.jobs, chosen.cluster), caching():
-        return _Analysis(cohort, chosen).run()
+@takes_keywords(PredictSettings)
+def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
+    """Cross-validate models of one column of the participants table, and test the result.
+
+    Parameters
+    ----------
+    cohort
+        From `load` or `Cohort.from_arrays`.
+
+    Returns
+    -------
+    A result whose tables include `verdicts`, `scores`, `predictions` and `attributions`. Its
+    `model` is for `apply`.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.predict(mindprint.simulate_cohort(120, 12), target="group")
+    >>> result.answer("above_chance")
+    'yes'
+    """
+    roles = Roles(settings.family, settings.site, settings.covariates)
+    chosen = prepare(cohort, settings)
+    reference = None
+    if settings.isfc_group is not None:
+        reference = prepare(cohort, settings.model_copy(update={"where": settings.isfc_group}))
+        units = pd.Series(cohort.units(roles.family), index=cohort.ids)
+        related = units[chosen.ids].isin(units[reference.ids])
+        reason = "in the ISFC reference group, or related to it"
+        chosen = chosen.keep(~related, reason, "isfc_reference")
+    chosen = splitting_of(settings).people(chosen.complete([settings.target, *roles.confounds]))
+    events = None
+    if settings.dominant_events is not None:
+        if settings.dominant is None:
+            raise InputError("--dominant-events needs --dominant, the number of regions to keep.")
+        events = load_events(
+            settings.dominant_events, chosen, settings.state_column, settings.states
+        )
+    return _Predicting(chosen, roles, reference, events, settings).run()
 
 
-class _Analysis:
-    def __init__(self, everyone: Cohort, settings: PredictSettings) -> None:
+class _Predicting:
+    """`reference` are the people of --isfc-group, and `events` those of --dominant-events."""
+
+    def __init__(
+        self,
+        cohort: Cohort,
+        roles: Roles,
+        reference: Cohort | None,
+        events: Events | None,
+        settings: PredictSettings,
+    ) -> None:
+        self.cohort = cohort
+        self.roles = roles
+        self.reference = reference
+        self.events = events
         self.settings = settings
-        self.recipes = recipes_for(settings, windows=False)
-        cohort, self.reference = prepare(everyone, settings), None
-        if settings.isfc_group is not None:
-            self.reference = prepare(
-                everyone, settings.model_copy(update={"where": settings.isfc_group})
-            )
-            units = pd.Series(everyone.units(settings.family), index=everyone.ids)
-            related = units[cohort.ids].isin(units[self.reference.ids])
-            cohort = cohort.keep(~related, "in the ISFC reference group, or related to it")
-        used = [settings.target, *settings.covariates, *filter(None, [settings.site])]
-        self.cohort = cohort = people_in_scheme(cohort.complete(used), settings)
-        self.people = describe_people(cohort, settings.family, settings.site, settings.covariates)
-        self.target, self.cuts = find_target(
+        self.recipes = recipes_for(settings.model, settings.features, windows=False)
+        self.cleaning = cleaning_of(settings, roles)
+        self.people = people = SampleInfo.of(cohort, roles)
+        self.target = target = find_target(
             cohort, settings.target, settings.positive, settings.classes, settings.bins
         )
-        self.everyone = np.arange(len(cohort))
-        self.touches_features = settings.adjust or settings.harmonise == "combat"
-        refuse_copies(
-            self.target,
-            self.people["confounds" if settings.adjust else "covariates"],
-            self.touches_features,
-        )
-        self.y = self.target.labels(self.everyone)
-        self.scheme = find_scheme(
-            cohort, settings, self.people, self.y if self.target.classes else None, settings.seed
-        )
-        note_sites(cohort, settings, self.people["site"], self.scheme.folds)
-        self.options = Options(
-            len(self.target.classes or ()), settings.seed, settings.device, settings.encode
-        )
-        needs_clock = any("series" in recipe.measures for recipe in self.recipes)
-        self.timeline = Timeline.of(cohort, self.reference or cohort) if needs_clock else None
+        refuse_copies(target, people.confounds, self.cleaning.columns_in_features(people))
+        self.y = target.labels(np.arange(len(cohort)))
+        classes = self.y if target.classes else None
+        self.scheme = splitting_of(settings).scheme(cohort, people, classes, settings.seed)
+        note_lone_sites(cohort, people.site)
+        for fold in self.scheme.folds:
+            self.cleaning.note_sites(cohort.ledger, people.site[fold.train], people.site[fold.test])
+        names = pd.DataFrame({"participant_id": cohort.ids})
+        self.supervised = Supervised(cohort, settings, target, self.scheme, names)
+        needs_grid = any(WholeSeries() in recipe.measures for recipe in self.recipes)
+        self.grid = RunGrid.of(cohort, reference or cohort) if needs_grid else None
         self.samples = cache(self._measure)
+        self.shuffles = cache(self._draw_shuffles)
         self._require_memory()
+        tested = np.concatenate([fold.test for fold in self.scheme.folds])
+        self.resamples = scoring.resample(
+            people.groups[tested], self.scheme.is_crossed, settings.seed
+        )
 
     def _require_memory(self) -> None:
         """Features may live on disk, but kernels, permutations and one fold's test side may not."""
-        tested, people = [len(fold.test) for fold in self.scheme.folds], len(self.cohort)
-        edges = sum(len(p.regions) ** 2 // 2 for p in self.cohort.parcellations)
+        tested = [len(fold.test) for fold in self.scheme.folds]
+        people = len(self.cohort)
+        edges = sum(len(regions) ** 2 // 2 for regions in self.cohort.regions.values())
         permutations = self.settings.permutations or DEFAULT_PERMUTATIONS
         require_memory(
             16 * people**2 + 60 * sum(tested) * permutations + 16 * max(tested) * edges,
@@ -121,191 +140,154 @@ class _Analysis:
             "Use fewer people, regions or permutations, or more folds.",
         )
 
-    def run(self) -> ModelResult:
-        settings, main = self.settings, self.recipes[0]
+    def run(self) -> Prediction:
+        settings = self.settings
+        supervised = self.supervised
         # Built first, so that a mistake in the last model's options costs no waiting.
-        pipelines = [self._pipeline(recipe) for recipe in self.recipes]
-        samples, who = (
-            self.samples(main.measures),
-            pd.DataFrame({"participant_id": self.cohort.ids}),
+        main, *others = [self._candidate(recipe) for recipe in self.recipes]
+        final = supervised.final_fit(main)
+        is_cheap = engine.refits_shuffles_cheaply(main.pipeline)
+        selections = Selections(main.pipeline)
+        inner = Inspector(baselines.leave_one_out_outputs)
+        inspectors = list(selections.inspectors)
+        if is_cheap and main.recipe.kind == LINEAR:
+            inspectors.append(inner)
+        held, explanations = supervised.cross_validate(
+            main,
+            is_main=True,
+            shuffles=self.shuffles() if is_cheap or settings.permutations else None,
+            inspectors=inspectors,
+            p_values=self._edge_p_values(main, final) if supervised.explains(True) else None,
         )
-        rows = np.concatenate([fold.test for fold in self.scheme.folds])
-        self.resamples = scoring.resample(
-            self.people["groups"][rows], self.scheme.is_crossed, settings.seed
-        )
-        final = engine.fit_on_everyone(pipelines[0], samples, self.target, self.everyone)
-        shuffles = self._shuffles(engine.refits_shuffles_cheaply(pipelines[0]))
-        scored, explanations = [], []
-        for recipe, pipeline in zip(self.recipes, pipelines, strict=True):
-            held, found = self._evaluate(
-                recipe, pipeline, shuffles if recipe is main else None, final
-            )
-            scored.append(
-                self._scored(recipe.name, "main" if recipe is main else "comparison", held)
-            )
-            explanations += found
-        held = scored[0].held
+        scored = [self._scored(main.recipe.name, "main", held)]
+        for other in others:
+            theirs, explained = supervised.cross_validate(other, is_main=False)
+            scored.append(self._scored(other.recipe.name, "comparison", theirs))
+            explanations += explained
         scored.append(chance_beside(scored[0]))
-        if self.people["confounds"].shape[1] and not settings.leak:
-            scored += self._covariate_models(held, pipelines[0], samples)
-        groupings = filter(
-            None, [settings.site, first_column(self.cohort, SEX_COLUMNS), *settings.by]
-        )
-        groups = {
-            str(self.cohort.column(name).name): labels(self.cohort, name).to_numpy()
-            for name in groupings
-        }
-        tables = {
-            "verdicts": verdict_table([] if settings.leak else self._verdicts(scored)),
-            "scores": score_table(scored),
-            "predictions": prediction_table(scored, who, self.target.classes),
-            "group_scores": group_table(scored[:1], groups, self.people["groups"], settings.seed),
-            **explanation_tables(explanations, who),
-            **motion_tables(self.cohort, samples.X, samples.layout),
-            **self._model_tables(final, held, bool(explanations)),
-        }
-        if settings.learning_curve:
-            tables["learning_curve"] = learning_curve(
-                scored[0], pipelines[0], samples, self.target, self.scheme, settings.seed
-            )
-        model = (
-            None
-            if settings.leak
-            else self._trained(final, samples, tables["verdicts"]["answer"][0])
-        )
-        return ModelResult(
-            "predict",
-            settings,
-            self.cohort,
-            tables,
-            self.target,
-            self.recipes,
-            scored,
-            explanations,
-            model,
+        verdicts = []
+        if not settings.leak:
+            baseline = self._covariate_models(main, held, inner.found)
+            scored += baseline
+            verdicts = self._verdicts(held, baseline)
+        sex = find_column(self.cohort.participants, *SEX_COLUMNS)
+        grouped_by = [name for name in (self.roles.site, sex, *settings.by) if name]
+        tables = supervised.tables(main, scored, verdicts, explanations, grouped_by)
+        tables |= motion_tables(self.cohort, main.samples.X, main.samples.layout)
+        index = supervised.index(final.pipeline)
+        outputs = list(self.target.classes or [self.target.name])
+        weights = weight_table(final, index, outputs) if explanations else None
+        if weights is not None:
+            tables["weights"] = weights
+        tables |= selections.tables(index, self.cohort.ledger)
+        return Prediction(
+            analysis="predict",
+            settings=settings,
+            cohort=self.cohort,
+            roles=self.roles,
+            tables=tables,
+            scored=scored,
+            explanations=explanations,
+            model=self._trained(main, final, verdicts[0].answer) if verdicts else None,
+            target=self.target,
+            recipes=self.recipes,
         )
 
-    def _measure(self, measures: tuple[str, ...]) -> Samples:
-        samples = Samples(*measure_people(self.cohort, measures, self.timeline), self.people)
-        note_gaps(self.cohort, samples)
+    def _measure(self, measures: tuple[Measure, ...]) -> Samples:
+        samples = Samples(*measure_people(self.cohort, measures, self.grid), self.people)
+        samples.note_gaps(self.cohort.ledger)
         leak = self.settings.leak
         return samples if leak is None else leaked(leak, samples, self.target, self.cohort)
 
-    def _pipeline(self, recipe: Recipe, narrowed: bool = True) -> Pipeline:
-        settings, layout = self.settings, self.samples(recipe.measures).layout
-        count = settings.dominant if narrowed else None
-        pipeline = assemble(recipe, layout, self.options, settings, count)
-        if self.reference is not None:
-            X, _ = measure_people(self.reference, recipe.measures, self.timeline)
-            slices = column_slices(layout)
-            branches = [
-                replace(b, reference=b.reference.fit(X[:, slices[b.source]]), is_fixed=True)
-                if b.reference
-                else b
-                for b in pipeline.branches
-            ]
-            pipeline = replace(pipeline, branches=tuple(branches))
-        if count is None:
-            if narrowed and settings.dominant_events is not None:
-                raise InputError(
-                    "--dominant-events needs --dominant, the number of regions to keep."
-                )
+    def _candidate(self, recipe: Recipe) -> Candidate:
+        settings = self.settings
+        samples = self.samples(recipe.measures)
+        n_classes = len(self.target.classes or ())
+        options = Options(n_classes, settings.seed, settings.device, settings.encode)
+        pipeline = self.supervised.pipeline(recipe, samples.layout, options, self.cleaning)
+        dominant = pipeline.choose_regions
+        if isinstance(dominant, DominantRegions) and self.events is not None:
+            dominant = self._dominant_in_events(self.events, dominant.count)
+        elif isinstance(dominant, DominantRegions):
+            dominant = replace(dominant, ranker=self._with_reference(dominant.ranker, recipe))
+        pipeline = replace(self._with_reference(pipeline, recipe), choose_regions=dominant)
+        return Candidate(recipe, pipeline, samples)
+
+    def _with_reference(self, pipeline: Pipeline, recipe: Recipe) -> Pipeline:
+        """With --isfc-group, ISFC's reference is those people, in every fold."""
+        if self.reference is None:
             return pipeline
-        return replace(pipeline, choose_regions=self._dominant(recipe, count))
+        X, layout = measure_people(self.reference, recipe.measures, self.grid)
+        columns = column_slices(layout)
+        branches = [
+            replace(one, reference=one.reference.fit(X[:, columns[one.source]]), is_fixed=True)
+            if one.reference
+            else one
+            for one in pipeline.branches
+        ]
+        return replace(pipeline, branches=tuple(branches))
 
-    def _dominant(self, recipe: Recipe, count: int) -> DominantRegions:
-        if self.settings.dominant_events is None:
-            ranker = self._pipeline(linear_recipe(recipe.features), narrowed=False)
-            return DominantRegions(
-                ranker, FeatureIndex(ranker.layout, regions_of(self.cohort)), count
-            )
+    def _dominant_in_events(self, events: Events, count: int) -> DominantRegions:
+        settings = self.settings
+        spec = WindowSpec.of(self.cohort, events, settings.lag, settings.window)
+        windows = Windows.of(self.cohort, events, spec, self.people)
+        states = class_target("state", windows.plan["state"], None)
         decoder = linear_recipe({name: OF_WINDOWS[name] for name in ("fc", "isfc")})
-        windows = labelled_windows(
-            self.cohort, self.settings.dominant_events, self.settings, self.people
-        )
         samples = windows.samples(decoder.measures)
-        ranker = assemble(decoder, samples.layout, windows.options(self.settings.seed))
-        feature_index = FeatureIndex(ranker.layout, regions_of(self.cohort))
-        return DominantRegions(ranker, feature_index, count, samples, windows.target.values)
+        options = Options(
+            len(states.classes or ()),
+            settings.seed,
+            n_events=len(windows.event_names),
+            isfc_reference="blind",
+        )
+        ranker = assemble(decoder, samples.layout, options)
+        return DominantRegions(ranker, self.supervised.index(ranker), count, samples, states.values)
 
-    def _shuffles(self, by_default: bool) -> np.ndarray | None:
-        count = self.settings.permutations
-        count = DEFAULT_PERMUTATIONS * by_default if count is None else count
-        if not count or self.settings.leak:
+    def _draw_shuffles(self) -> np.ndarray | None:
+        settings = self.settings
+        count = DEFAULT_PERMUTATIONS if settings.permutations is None else settings.permutations
+        if not count or settings.leak:
             return None
-        return shuffles_within(self.scheme.cells, self.people["groups"], count, self.settings.seed)
+        return shuffles_within(self.scheme.cells, self.people.groups, count, settings.seed)
 
-    def _edge_p_values(self, recipe: Recipe, final: Fitted) -> tuple[np.ndarray, np.ndarray] | None:
+    def _edge_p_values(
+        self, main: Candidate, final: Fitted
+    ) -> tuple[np.ndarray, np.ndarray] | None:
         # Statistics are selected by the real labels, which shuffles could not match.
-        shuffles = None if "statistics" in recipe.features else self._shuffles(by_default=True)
+        shuffles = None if "statistics" in main.recipe.features else self.shuffles()
         if shuffles is None:
             return None
         k = len(self.target.classes or ())
         targets = np.eye(k)[self.y][:, k == 2 :] if k else self.y[:, None]
-        named = final.pipeline.named(self.samples(recipe.measures))
-        return family_wise_p(
-            named, targets, shuffles, FeatureIndex(final.pipeline.layout, regions_of(self.cohort))
-        )
-
-    def _evaluate(
-        self, recipe: Recipe, pipeline: Pipeline, shuffles: np.ndarray | None, final: Fitted
-    ) -> tuple[HeldOut, list[Explanation]]:
-        is_main, folds = recipe is self.recipes[0], self.scheme.folds
-        inspectors = explainer(
-            pipeline, self.cohort, self.settings, folds, is_main, self.settings.seed
-        )
-        is_plain_ridge = (
-            is_main and recipe.kind == LINEAR and engine.refits_shuffles_cheaply(pipeline)
-        )
-        p_values = self._edge_p_values(recipe, final) if inspectors and is_main else None
-        inspectors["active"] = active_latents
-        if is_plain_ridge:
-            inspectors["inner"] = baselines.leave_one_out_outputs
-        if is_main:
-            inspectors |= selection_inspectors(pipeline)
-        samples = self.samples(recipe.measures)
-        held = engine.cross_validate(
-            pipeline,
-            samples,
-            self.target,
-            folds,
-            label=f"Fitting {recipe.name}",
-            shuffles=shuffles,
-            inspectors=inspectors,
-        )
-        note_collapse(self.cohort, [found for fold in held.notes["active"] for found in fold])
-        return held, explanations_of(
-            recipe.name, held, inspectors, self.cohort, self.target.classes, p_values
-        )
+        named = final.pipeline.named(main.samples)
+        return family_wise_p(named, targets, shuffles, self.supervised.index(final.pipeline))
 
     def _scored(self, model: str, role: str, held: HeldOut) -> Scored:
-        return Scored(
-            model, "leak" if self.settings.leak else role, self.scheme.name, held, self.resamples
-        )
+        role = "leak" if self.settings.leak else role
+        return Scored(model, role, self.scheme.name, held, self.resamples)
 
     def _covariate_models(
-        self, held: HeldOut, pipeline: Pipeline, samples: Samples
+        self, main: Candidate, held: HeldOut, inner: list[np.ndarray]
     ) -> list[Scored]:
+        """The covariates alone, and then with the brain; nothing, where there are none."""
+        if not self.roles.confounds:
+            return []
         folds = self.scheme.folds
-        inner = held.notes.get("inner") or baselines.inner_outputs(
-            pipeline, samples, self.target, folds, self.settings.seed
+        inner = inner or baselines.inner_outputs(
+            main.pipeline, main.samples, self.target, folds, self.settings.seed
         )
-        alone, combined = baselines.covariate_models(held, inner, samples, self.target, folds)
+        alone, combined = baselines.covariate_models(held, inner, main.samples, self.target, folds)
         return [
             self._scored("covariates", "baseline", alone),
-            self._scored(f"{self.recipes[0].name} + covariates", "combined", combined),
+            self._scored(f"{main.recipe.name} + covariates", "combined", combined),
         ]
 
-    def _verdicts(self, scored: list[Scored]) -> list[Verdict]:
-        held, by_name = scored[0].held, {one.model: one.held for one in scored}
-        metric, units, crossed = (
-            scoring.main_metric(held),
-            self.people["groups"],
-            self.scheme.is_crossed,
-        )
-        site = self.settings.site
+    def _verdicts(self, held: HeldOut, baseline: list[Scored]) -> list[Verdict]:
+        people = self.people
+        metric = scoring.main_metric(held)
+        site = self.roles.site
         if held.null_truth is None and self.settings.permutations is None:
-            chance = held_out_verdict(held, self.people["site"], site, units, self.resamples)
+            chance = held_out_verdict(held, people.site, site, people.groups, self.resamples)
         else:
             count = 0 if held.null_truth is None else len(held.null_truth)
             test = f"{count} permutations" + f" within {site}" * bool(site) if count else "skipped"
@@ -313,47 +295,23 @@ class _Analysis:
             chance = decide(
                 "above_chance", effect, scoring.permutation_p(held, metric), metric, test
             )
-        if "covariates" not in by_name:
+        if not baseline:
             return [chance, Verdict("beyond_covariates")]
-        effect = scoring.gain(scored[-1].held, by_name["covariates"], metric, self.resamples)
-        p_value = association_p(held, self.people["confounds"], units, crossed)
+        alone, combined = baseline
+        effect = scoring.gain(combined.held, alone.held, metric, self.resamples)
+        p_value = association_p(held, people.confounds, people.groups, self.scheme.is_crossed)
         test = "a covariance test given the covariates"
         return [
             chance,
             decide("beyond_covariates", effect, p_value, metric, test, chance.answer != "no"),
         ]
 
-    def _model_tables(
-        self, final: Fitted, held: HeldOut, explained: bool
-    ) -> dict[str, pd.DataFrame]:
-        feature_index, tables = FeatureIndex(final.pipeline.layout, regions_of(self.cohort)), {}
-        weights = (
-            weight_table(final, feature_index, list(self.target.classes or [self.target.name]))
-            if explained
-            else None
-        )
-        if weights is not None:
-            tables["weights"] = weights
-        return tables | selection_tables(held, feature_index, self.cohort.ledger)
-
-    def _trained(self, final: Fitted, samples: Samples, above_chance: str) -> TrainedModel:
-        settings, confounds = self.settings, tuple(self.people["confounds"])
-        site = confounds[-1] if settings.site else None
-        harmonised = confounds[-1:] * (settings.harmonise == "combat")
-        return TrainedModel(
-            name=self.recipes[0].name,
-            pipeline=final.pipeline,
-            measures=self.recipes[0].measures,
-            regions=regions_of(self.cohort),
-            band=self.settings.band,
-            target=self.target.name,
-            classes=self.target.classes,
-            expected=self.target.expected(self.y),
-            baseline=training_baseline(final, samples, self.everyone),
-            signatures=Signatures.of(samples.X, samples.side["person"]),
-            above_chance=above_chance,
-            cuts=self.target.cuts(self.everyone) if self.target.by_quantile else self.cuts,
-            site=site,
-            required=confounds if settings.adjust else harmonised,
-            timeline=self.timeline,
+    def _trained(self, main: Candidate, final: Fitted, above_chance: str) -> TrainedModel:
+        confounds = tuple(self.people.confounds)
+        required = confounds[-1:] if self.cleaning.harmonise else ()
+        return replace(
+            self.supervised.trained(main, final, above_chance),
+            site=confounds[-1] if self.roles.site else None,
+            required=confounds if self.cleaning.adjust else required,
+            grid=self.grid,
         )

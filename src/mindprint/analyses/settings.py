@@ -7,12 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from mindprint.runtime.limits import MAX_PERMUTATIONS
-from mindprint.runtime.settings import Band, Settings, Several
+from mindprint.runtime.settings import Band, Column, Expression, Meaning, Settings, Several
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Permutations = Annotated[int, Field(ge=0, le=MAX_PERMUTATIONS)]
-# Marks a setting that has no flag, so that it cannot be used by accident.
-STUDY_ONLY: dict[str, Any] = {"flag": False}
+Seconds = Annotated[float, Field(allow_inf_nan=False), Meaning.SECONDS]
 
 
 class ReadSettings(Settings):
@@ -31,11 +30,13 @@ class ReadSettings(Settings):
 
 
 class PeopleSettings(Settings):
-    where: str | None = None
+    where: Expression | None = None
     """Keep matching participants: "diagnosis == 'autism' and age < 13"."""
     max_fd: Positive | None = None
     """Leave out people whose mean framewise displacement is above this, in mm."""
-    tr: Positive | str | dict[str, Positive] | None = Field(None, union_mode="left_to_right")
+    tr: Annotated[Positive | str | dict[str, Positive] | None, Meaning.SECONDS] = Field(
+        None, union_mode="left_to_right"
+    )
     """Repetition time in seconds, or the column that holds it; by default from sidecars."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seed of every random choice."""
@@ -49,21 +50,21 @@ class WorkerSettings(Settings):
 
 
 class InspectSettings(PeopleSettings):
-    regions: str | Path | None = None
+    regions: Annotated[str | Path | None, Meaning.PATH] = None
     """Use these regions: tom-pain-12, tom-dmn-16, tom-6, or a table of labels or centres."""
     band: Band = ()
     """Band-pass the series first: LOW,HIGH in Hz."""
 
 
 class CohortSettings(WorkerSettings, InspectSettings):
-    family: str | None = None
+    family: Column | None = None
     """Column naming people who must stay together in every split and shuffle."""
 
 
 class ConfoundSettings(Settings):
-    site: str | None = None
+    site: Column | None = None
     """Column naming the scanning site."""
-    covariates: Several[str] = ()
+    covariates: Several[Column] = ()
     """Columns such as age,sex,mean_fd. They are never features of a brain model."""
     harmonise: Literal["combat", "none"] = "none"
     """Remove site effects with ComBat, keeping the covariates' effects."""
@@ -98,13 +99,13 @@ class ModelSettings(DeviceSettings):
     """The positive one of two classes."""
     cv: str = "kfold:5"
     """kfold:K, shuffle:REPEATS:TEST_SHARE or loo."""
-    hold_out: str | None = None
+    hold_out: Column | None = None
     """Leave out each value of this column in turn."""
-    train: str | None = None
+    train: Expression | None = None
     """Train on the people who match this expression."""
-    test: str | None = None
+    test: Expression | None = None
     """Test on the people who match this expression."""
-    by: Several[str] = ()
+    by: Several[Column] = ()
     """Also give scores for each value of these columns."""
     explain: Several[Literal["shap", "lime", "ig", "none"]] = ()
     """Explanations for every model; by default the cheapest sound one, for the main model."""
@@ -139,16 +140,18 @@ class WindowSettings(Settings):
     """The states to use; by default all in the events table."""
     state_column: str | None = None
     """The events table's column of states, where it is not trial_type."""
-    lag: float = Field(4.0, allow_inf_nan=False)
+    lag: Seconds = 4.0
     """Haemodynamic lag in seconds."""
-    window: Positive | None = None
+    window: Seconds | None = Field(None, gt=0)
     """Window length in seconds; by default the median event's."""
 
 
-class PredictSettings(
-    CohortSettings, WindowSettings, ConfoundSettings, EncoderSettings, ModelSettings
-):
-    target: str
+class SupervisedSettings(CohortSettings, WindowSettings, ModelSettings):
+    pass
+
+
+class PredictSettings(ConfoundSettings, EncoderSettings, SupervisedSettings):
+    target: Column
     """The column to predict."""
     classes: bool = False
     """Treat a numeric target's values as classes."""
@@ -156,39 +159,39 @@ class PredictSettings(
     """Cut a numeric target: 2, 3 or 4 classes at training quantiles, or at cut points (7,10,13)."""
     permutations: Permutations | None = None
     """Shuffles for the test against chance: 1,000 for ridge and CPM. 0 skips the test."""
-    isfc_group: str | None = None
+    isfc_group: Expression | None = None
     """People who serve only as the ISFC reference; by default the training people do."""
-    dominant_events: Any = None
+    dominant_events: Annotated[Any, Meaning.PATH] = None
     """Rank the --dominant regions by decoding these events, not by predicting the target."""
-    leak: str | None = Field(
-        None, pattern="^(combat-target|selection|column:.+)$", json_schema_extra=STUDY_ONLY
+    leak: Annotated[str | None, Meaning.STUDY_ONLY] = Field(
+        None, pattern="^(combat-target|selection|column:.+)$"
     )
     """Break a rule of evidence on purpose, for teaching."""
 
 
-class DecodeSettings(CohortSettings, WindowSettings, ModelSettings):
+class DecodeSettings(SupervisedSettings):
     isfc_reference: Literal["blind", "time-locked"] = "blind"
     """time-locked tells the model which event a window is from, as the movie paper did."""
-    gap: float = Field(6.0, ge=0, allow_inf_nan=False)
+    gap: Seconds = Field(6.0, ge=0)
     """Seconds between a held-out event and the nearest event trained on."""
     new_events: bool = True
     """Also test on events that the model has not seen."""
     relabellings: int | None = Field(None, ge=0, le=1000)
     """Arbitrary relabellings of the events to score: 20 where fits are quick, else 2."""
-    leak: Literal["time-locked", "time-locked-noise", "windows"] | None = Field(
-        None, json_schema_extra=STUDY_ONLY
-    )
+    leak: Annotated[
+        Literal["time-locked", "time-locked-noise", "windows"] | None, Meaning.STUDY_ONLY
+    ] = None
     """Break a rule of evidence on purpose, for teaching."""
 
 
 class ApplySettings(PeopleSettings):
-    target: str | None = None
+    target: Column | None = None
     """The column of true values, for an external validation; by default as in training."""
     state_column: str | None = None
     """The events table's column of states, where it is not trial_type."""
-    site: str | None = None
+    site: Column | None = None
     """Column naming the scanning site; by default as in training."""
-    family: str | None = None
+    family: Column | None = None
     """Column naming people who are not independent of each other."""
     person: str | None = None
     """Whose fingerprint the report draws; by default the first person's."""
@@ -197,11 +200,11 @@ class ApplySettings(PeopleSettings):
 
 
 class ContrastSettings(CohortSettings, ConfoundSettings, EncoderSettings):
-    target: str
+    target: Column
     """The column that tells the two groups apart."""
     positive: str
     """The group whose specific variation is sought."""
-    traits: Several[str] = ()
+    traits: Several[Column] = ()
     """Columns to relate to the latent spaces; by default all that vary within the group."""
     folds: int = Field(5, ge=2, le=50)
     """Cross-validation folds."""
@@ -212,7 +215,7 @@ class ContrastSettings(CohortSettings, ConfoundSettings, EncoderSettings):
 
 
 class CompareSettings(CohortSettings, ConfoundSettings, WindowSettings):
-    by: str
+    by: Column
     """The column whose groups are compared."""
     positive: str | None = None
     """Of two groups, the one called hyper- or hypo-connected against the other."""
@@ -231,7 +234,7 @@ class CompareSettings(CohortSettings, ConfoundSettings, WindowSettings):
 
 
 class SubtypeSettings(CohortSettings, ConfoundSettings, EncoderSettings):
-    controls: str | None = None
+    controls: Expression | None = None
     """People who match this are the controls: compared with, never clustered."""
     features: Literal["fc", "vae"] = "fc"
     """Cluster connectivity, or a VAE's latents of it."""
@@ -239,17 +242,7 @@ class SubtypeSettings(CohortSettings, ConfoundSettings, EncoderSettings):
     """Force this many clusters; by default as many as the evidence supports."""
     max_k: int = Field(6, ge=2, le=20)
     """The most clusters to consider."""
-    traits: Several[str] = ()
+    traits: Several[Column] = ()
     """Columns to relate to the subtypes; by default all that vary."""
     permutations: Permutations = 200
     """Simulated single clouds for the test that subtypes exist."""
-
-
-ANALYSES: dict[str, type[Settings]] = {
-    "predict": PredictSettings,
-    "decode": DecodeSettings,
-    "apply": ApplySettings,
-    "contrast": ContrastSettings,
-    "subtype": SubtypeSettings,
-    "compare": CompareSettings,
-}

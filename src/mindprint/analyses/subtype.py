@@ -1,76 +1,100 @@
 """Do these people fall into subtypes, or are they one population?"""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mindprint.analyses.describing import cleaned, similarity_table
-from mindprint.analyses.notes import note_collapse, note_gaps
-from mindprint.analyses.preparation import describe_people, prepare
-from mindprint.analyses.result import Result
+from mindprint.analyses.inputs import prepare
+from mindprint.analyses.keywords import takes_keywords
+from mindprint.analyses.results import Result
 from mindprint.analyses.settings import SubtypeSettings
+from mindprint.analyses.supervised import cleaning_of
 from mindprint.catalogue.features import OF_PEOPLE, Options
 from mindprint.cohort import Cohort
+from mindprint.cohort.roles import Roles
 from mindprint.cohort.traits import find_traits
 from mindprint.errors import InputError
+from mindprint.evaluate.latents import note_collapse
+from mindprint.evaluate.motion import motion_tables
 from mindprint.evaluate.scoring import Estimate
 from mindprint.evaluate.verdicts import LEVEL, decide, verdict_table
-from mindprint.explain.explaining import regions_of
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.features.covariates import explained_share
 from mindprint.features.layout import Layout, column_slices
 from mindprint.features.scaling import FillMissing
 from mindprint.pipeline.pipeline import Branch
+from mindprint.samples.measures import FisherZ
 from mindprint.samples.people import measure_people
-from mindprint.samples.samples import Samples
+from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.stats import clusters
 from mindprint.stats.fdr import q_values
-from mindprint.stats.motion import motion_tables
+from mindprint.stats.similarity import similarity_table
 
 CONTROLS = "controls"
 MOST_SITE_SHARE = 0.5
 _LEAST_PER_CLUSTER = 5
 
 
-def subtype(cohort: Cohort, **settings: Any) -> Result:
-    """Cluster everyone but the controls. The settings are `SubtypeSettings`."""
-    chosen = SubtypeSettings(**settings)
-    cohort = prepare(cohort, chosen).complete([*chosen.covariates, *filter(None, [chosen.site])])
-    if chosen.controls:
-        is_known = cohort.matching(chosen.controls) | cohort.matching(f"not ({chosen.controls})")
+@takes_keywords(SubtypeSettings)
+def subtype(cohort: Cohort, *, settings: SubtypeSettings) -> Result[SubtypeSettings]:
+    """Cluster everyone but the controls, and test whether the clusters are real.
+
+    Parameters
+    ----------
+    cohort
+        From `load` or `Cohort.from_arrays`.
+
+    Returns
+    -------
+    A result whose tables include `verdicts`, and `subtypes` with a row per person.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(60, 12, effect=0, n_sites=1)
+    >>> mindprint.subtype(cohort, max_k=3, permutations=19).answer("subtypes_exist")
+    'no'
+    """
+    roles = Roles(settings.family, settings.site, settings.covariates)
+    cohort = prepare(cohort, settings).complete(roles.confounds)
+    if settings.controls:
+        is_known = cohort.matching(settings.controls) | cohort.matching(
+            f"not ({settings.controls})"
+        )
         cohort = cohort.keep(
-            is_known, "a missing value leaves it unknown whether they are a control"
+            is_known, "a missing value leaves it unknown whether they are a control", "no_value"
         )
     # Relatives and duplicate scans would pass for tight little clusters.
     cohort = cohort.keep(
-        ~pd.Series(cohort.units(chosen.family)).duplicated(),
+        ~pd.Series(cohort.units(settings.family)).duplicated(),
         "a relative or duplicate is already in",
+        "relative",
     )
-    people = describe_people(cohort, None, chosen.site, chosen.covariates)
+    people = SampleInfo.of(cohort, roles)
     is_control = (
-        cohort.matching(chosen.controls) if chosen.controls else np.zeros(len(cohort), dtype=bool)
+        cohort.matching(settings.controls)
+        if settings.controls
+        else np.zeros(len(cohort), dtype=bool)
     )
-    if chosen.controls and not is_control.any():
-        raise InputError(f'Nobody matches --controls "{chosen.controls}".')
-    max_k = max(min(chosen.max_k, (~is_control).sum() // _LEAST_PER_CLUSTER), chosen.k or 2, 2)
+    if settings.controls and not is_control.any():
+        raise InputError(f'Nobody matches --controls "{settings.controls}".')
+    max_k = max(min(settings.max_k, (~is_control).sum() // _LEAST_PER_CLUSTER), settings.k or 2, 2)
     if (~is_control).sum() < max_k * _LEAST_PER_CLUSTER:
         raise InputError(
             f"{max_k} clusters need at least {max_k * _LEAST_PER_CLUSTER} people; found "
             f"{(~is_control).sum()}."
         )
-    measured, layout = measure_people(cohort, ["fc"])
-    note_gaps(cohort, Samples(measured, layout, people))
-    X = FillMissing().fit_transform(cleaned(measured, people, chosen.harmonise, chosen.adjust))
+    measured, layout = measure_people(cohort, [FisherZ()])
+    Samples(measured, layout, people).note_gaps(cohort.ledger)
+    X = FillMissing().fit_transform(cleaning_of(settings, roles).of_everyone(measured, people))
     features = (
         X[~is_control]
-        if chosen.features == "fc"
-        else _latents(cohort, X[~is_control], layout, chosen)
+        if settings.features == "fc"
+        else _latents(cohort, X[~is_control], layout, settings)
     )
     points = clusters.principal_coordinates(features)
-    table, labelings = clusters.evidence(points, max_k, chosen.permutations, chosen.seed)
-    sites = pd.DataFrame({"site": people["site"][~is_control]})
+    table, labelings = clusters.evidence(points, max_k, settings.permutations, settings.seed)
+    sites = pd.DataFrame({"site": people.site[~is_control]})
     table["site_share"] = [
         max(explained_share(np.eye(max_k)[own], sites), 0) * own.any() for own in labelings
     ]
@@ -78,13 +102,13 @@ def subtype(cohort: Cohort, **settings: Any) -> Result:
         (table["p_value"] <= LEVEL) & table["separated"] & (table["site_share"] <= MOST_SITE_SHARE)
     )
     supported = table[table["supported"]]
-    k = chosen.k or int(max(supported["k"], default=1))
+    k = settings.k or int(max(supported["k"], default=1))
     table = table.assign(
         elbow=table["k"] == clusters.elbow(table["inertia"].to_numpy()), chosen=table["k"] == k
     )
     best = supported.iloc[-1] if len(supported) else table.iloc[1:].sort_values("p_value").iloc[0]
     effect = Estimate(best["explained"] - best["cloud"], np.nan, np.nan)
-    test = f"{chosen.permutations} Gaussian clouds, and a dip in density between clusters"
+    test = f"{settings.permutations} Gaussian clouds, and a dip in density between clusters"
     verdict = decide(
         "subtypes_exist", effect, best["p_value"], "explained", test, provided=len(supported) > 0
     )
@@ -97,8 +121,8 @@ def subtype(cohort: Cohort, **settings: Any) -> Result:
         if name in group
     }
     first = column_slices(layout)[0]
-    names = FeatureIndex(layout, regions_of(cohort)).item_names()
-    traits = find_traits(cohort, chosen.traits, [chosen.site])[~is_control]
+    names = FeatureIndex(layout, cohort.regions).item_names()
+    traits = find_traits(cohort, settings.traits, roles.site)[~is_control]
     axes = np.pad(points[:, :2], ((0, 0), (0, 1)))
     tables = {
         "verdicts": verdict_table([verdict]),
@@ -117,12 +141,12 @@ def subtype(cohort: Cohort, **settings: Any) -> Result:
             [names.assign(group=name, mean=mean) for name, mean in means.items()], ignore_index=True
         ),
         "similarity": similarity_table(
-            {name: mean[first] for name, mean in means.items()}, chosen.seed
+            {name: mean[first] for name, mean in means.items()}, settings.seed
         ),
         "subtype_traits": _trait_table(traits, found),
         **motion_tables(cohort, measured, layout),
     }
-    return Result("subtype", chosen, cohort, tables)
+    return Result(analysis="subtype", settings=settings, cohort=cohort, roles=roles, tables=tables)
 
 
 def _latents(
@@ -136,7 +160,7 @@ def _latents(
         )
         for step in steps:
             part = step.fit_transform(part)
-        note_collapse(cohort, [steps[-1].active_latents_])
+        note_collapse(cohort.ledger, [steps[-1].active_latents_])
         parts.append(part)
     return np.hstack(parts)
 

@@ -9,6 +9,9 @@ from mindprint.features.isfc import ISFC
 from mindprint.features.layout import Block
 from mindprint.features.references import AlignedEigenvectors, TangentSpace
 from mindprint.pipeline.pipeline import Branch
+from mindprint.samples import measures, window_measures
+from mindprint.samples.measures import Measure
+from mindprint.samples.window_measures import WindowMeasure
 
 LATENTS = 16
 
@@ -33,7 +36,7 @@ Extension = Callable[[Branch, Options], Branch]
 class Feature:
     """A `measure` of one person, and the steps that a training set then adds to it."""
 
-    measure: str
+    measure: Measure | WindowMeasure
     words: str
     extend: Extension = lambda branch, _: branch
 
@@ -106,42 +109,53 @@ def _latents(branch: Branch, options: Options) -> Branch:
     return _then(branch, encoder, feature="latents", unit="latent", channels=1, size=2 * LATENTS)
 
 
-_STATISTICS = Feature(
-    "statistics", "regional time-series statistics, selected by Benjamini-Yekutieli", _statistics
-)
+_STATISTICS = "regional time-series statistics, selected by Benjamini-Yekutieli"
 OF_PEOPLE = {
-    "root": Feature("root", "the matrix square root of the correlation matrix"),
-    "fc": Feature("fc", "Fisher z of Pearson correlations"),
-    "partial": Feature("partial", "Fisher z of shrunk partial correlations"),
-    "logeuclid": Feature("logeuclid", "the matrix logarithm of the shrunk correlation matrix"),
-    "tangent": Feature("fc", "tangent-space connectivity (Varoquaux et al. 2010)", _tangent),
+    "root": Feature(measures.SquareRoot(), "the matrix square root of the correlation matrix"),
+    "fc": Feature(measures.FisherZ(), "Fisher z of Pearson correlations"),
+    "partial": Feature(measures.PartialCorrelation(), "Fisher z of shrunk partial correlations"),
+    "logeuclid": Feature(
+        measures.LogEuclidean(), "the matrix logarithm of the shrunk correlation matrix"
+    ),
+    "tangent": Feature(
+        measures.FisherZ(), "tangent-space connectivity (Varoquaux et al. 2010)", _tangent
+    ),
     "isfc": Feature(
-        "series", "whole-run inter-subject functional correlation (Simony et al. 2016)", _isfc
+        measures.WholeSeries(),
+        "whole-run inter-subject functional correlation (Simony et al. 2016)",
+        _isfc,
     ),
     "eigenvectors": Feature(
-        "fc", "two eigenvectors, aligned to the training template", _eigenvectors
+        measures.FisherZ(), "two eigenvectors, aligned to the training template", _eigenvectors
     ),
-    "statistics": _STATISTICS,
-    "latents": Feature("fc", "a variational autoencoder's latents", _latents),
+    "statistics": Feature(measures.RegionStatistics(), _STATISTICS, _statistics),
+    "latents": Feature(measures.FisherZ(), "a variational autoencoder's latents", _latents),
     "contrastive": Feature(
-        "fc", "a contrastive VAE's latents (Abid and Zou 2019)", _contrastive("both")
+        measures.FisherZ(), "a contrastive VAE's latents (Abid and Zou 2019)", _contrastive("both")
     ),
     "shared": Feature(
-        "fc", "a contrastive VAE's shared latents (Abid and Zou 2019)", _contrastive("shared")
+        measures.FisherZ(),
+        "a contrastive VAE's shared latents (Abid and Zou 2019)",
+        _contrastive("shared"),
     ),
     "specific": Feature(
-        "fc", "a contrastive VAE's specific latents (Abid and Zou 2019)", _contrastive("specific")
+        measures.FisherZ(),
+        "a contrastive VAE's specific latents (Abid and Zou 2019)",
+        _contrastive("specific"),
     ),
 }
 OF_WINDOWS = {
     "whitened": Feature(
-        "whitened", "the window's series, whitened by the person's own correlations"
+        window_measures.WhitenedSeries(),
+        "the window's series, whitened by the person's own correlations",
     ),
-    "series": Feature("series", "the window's series"),
-    "activity": Feature("activity", "each region's mean activity in the window"),
-    "fc": Feature("fc", "Pearson correlations within the window"),
+    "series": Feature(window_measures.WindowSeries(), "the window's series"),
+    "activity": Feature(window_measures.Activity(), "each region's mean activity in the window"),
+    "fc": Feature(window_measures.WindowCorrelation(), "Pearson correlations within the window"),
     "isfc": Feature(
-        "series", "the window's inter-subject functional correlation (Simony et al. 2016)", _isfc
+        window_measures.WindowSeries(),
+        "the window's inter-subject functional correlation (Simony et al. 2016)",
+        _isfc,
     ),
-    "statistics": _STATISTICS,
+    "statistics": Feature(window_measures.WindowStatistics(), _STATISTICS, _statistics),
 }

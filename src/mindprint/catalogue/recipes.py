@@ -7,12 +7,10 @@ from typing import Any
 
 from sklearn.base import clone, is_classifier
 
-from mindprint.analyses.settings import ConfoundSettings, ModelSettings
+from mindprint.catalogue.cleaning import Cleaning
 from mindprint.catalogue.features import OF_PEOPLE, OF_WINDOWS, Feature, Options
 from mindprint.catalogue.models import MODELS, Model
 from mindprint.errors import InputError, choose
-from mindprint.features.combat import ComBat
-from mindprint.features.covariates import Adjust
 from mindprint.features.layout import Layout
 from mindprint.features.scaling import FillMissing, Rescale
 from mindprint.pipeline.pipeline import Branch, Pipeline
@@ -31,7 +29,7 @@ class Recipe:
     changes: dict[str, Any]
 
     @property
-    def measures(self) -> tuple[str, ...]:
+    def measures(self) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(feature.measure for feature in self.features.values()))
 
     @property
@@ -42,11 +40,10 @@ class Recipe:
         )
 
 
-def recipes_for(settings: ModelSettings, windows: bool) -> list[Recipe]:
+def recipes_for(models: Sequence[Any], features: Sequence[str], windows: bool) -> list[Recipe]:
     """The main model first. The linear model is always among them, as the one to beat."""
     recipes = [
-        _recipe(asked, settings.features, windows)
-        for asked in settings.model or ["template" if windows else LINEAR]
+        _recipe(asked, features, windows) for asked in models or ["template" if windows else LINEAR]
     ]
     main = recipes[0]
     extras = [
@@ -57,8 +54,8 @@ def recipes_for(settings: ModelSettings, windows: bool) -> list[Recipe]:
     if not any(recipe.kind == LINEAR for recipe in recipes):
         extras.append(LINEAR)
     # The linear model gets the features that were asked for, or else the main model's.
-    features = settings.features or (() if main.kind == "template" else tuple(main.features))
-    recipes += [_recipe(name, features, windows) for name in extras if name not in settings.model]
+    features = features or (() if main.kind == "template" else tuple(main.features))
+    recipes += [_recipe(name, features, windows) for name in extras if name not in models]
     names = [recipe.name for recipe in recipes]
     return [
         replace(recipe, name=f"{recipe.name} ({names[:i].count(recipe.name) + 1})")
@@ -76,13 +73,13 @@ def assemble(
     recipe: Recipe,
     layout: Layout,
     options: Options,
-    confounds: ConfoundSettings | None = None,
+    cleaning: Cleaning | None = None,
     n_regions: int | None = None,
 ) -> Pipeline:
     """The unfitted pipeline for samples laid out as `layout`, narrowed to `n_regions` if given."""
-    confounds = confounds or ConfoundSettings()
+    cleaning = cleaning or Cleaning()
     branches = branches_for(
-        recipe.features, layout, options, confounds, recipe.model.takes_gaps, n_regions
+        recipe.features, layout, options, cleaning, recipe.model.takes_gaps, n_regions
     )
     build = recipe.model.classifier if options.n_classes else recipe.model.regressor
     if build is None:
@@ -98,13 +95,9 @@ def assemble(
     model = build(tuple(branch.output for branch in branches), options)
     for key, value in recipe.changes.items():
         _set_option(model, recipe.kind, key, value)
-    selects_edges = recipe.kind.startswith("cpm") and bool(confounds.covariates or confounds.site)
+    selects_edges = recipe.kind.startswith("cpm") and cleaning.has_confounds
     nuisance = (
-        "confounds"
-        if confounds.adjust or selects_edges
-        else "site"
-        if confounds.harmonise == "combat"
-        else None
+        "confounds" if cleaning.adjust or selects_edges else "site" if cleaning.harmonise else None
     )
     return Pipeline(branches, model, nuisance)
 
@@ -113,17 +106,14 @@ def branches_for(
     features: Mapping[str, Feature],
     layout: Layout,
     options: Options,
-    confounds: ConfoundSettings,
+    cleaning: Cleaning,
     takes_gaps: bool = False,
     n_regions: int | None = None,
 ) -> tuple[Branch, ...]:
-    cleaning = (ComBat(new_covariates=False),) * (confounds.harmonise == "combat") + (
-        Adjust(),
-    ) * confounds.adjust
     branches = []
     for feature in features.values():
         for source, block in enumerate(layout):
-            if block.feature != feature.measure:
+            if block.feature != feature.measure.name:
                 continue
             branch = feature.extend(
                 Branch(source, block, replace(block, size=n_regions or block.size)), options
@@ -133,8 +123,8 @@ def branches_for(
                 branch = replace(
                     branch, steps=(*branch.steps, Rescale(each=block.feature == "statistics"))
                 )
-            fill = (FillMissing(),) if cleaning or branch.steps or not takes_gaps else ()
-            branches.append(replace(branch, cleaning=(*fill, *cleaning, *branch.cleaning)))
+            fill = (FillMissing(),) if cleaning.steps() or branch.steps or not takes_gaps else ()
+            branches.append(replace(branch, cleaning=(*fill, *cleaning.steps(), *branch.cleaning)))
     return tuple(branches)
 
 

@@ -8,25 +8,10 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from mindprint.analyses import settings
-from mindprint.analyses.settings import ANALYSES, ReadSettings
-from mindprint.runtime.settings import Settings
+from mindprint.analyses.registry import ANALYSES, Analysis
+from mindprint.runtime.settings import Meaning, Settings, is_list, meaning_of, offered_fields
 
 _EXTRACT_SETTINGS = "mindprint.extract.settings:ExtractSettings"
-_METAVARS = dict.fromkeys(
-    ["target", "site", "family", "hold_out", "id_column", "state_column", "age", "by"], "COLUMN"
-)
-_METAVARS |= dict.fromkeys(["where", "train", "test", "controls", "isfc_group"], "EXPR")
-_METAVARS |= dict.fromkeys(
-    ["covariates", "features", "model", "explain", "states", "traits"], "A,B"
-)
-_METAVARS |= dict.fromkeys(
-    ["seed", "jobs", "permutations", "dominant", "relabellings", "runs", "folds"], "N"
-)
-_METAVARS |= dict.fromkeys(["tr", "lag", "window", "gap"], "S") | {
-    "band": "LOW,HIGH",
-    "positive": "LABEL",
-    "cv": "SCHEME",
-}
 
 
 def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
@@ -46,7 +31,12 @@ def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
         add("--data", type=Path, metavar="DIR", help="the folder that the study's paths start from")
         add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
         add("--full", action="store_true", help="also run the analyses marked full")
-        add("--only", metavar="A,B", help="run only the analyses whose names match these patterns")
+        add(
+            "--only",
+            action=_Joined,
+            metavar="A,B",
+            help="run only the analyses whose names match these patterns",
+        )
         _add_settings(parser, settings.WorkerSettings)
         _add_settings(parser, settings.DeviceSettings)
     elif command == "fetch":
@@ -65,25 +55,26 @@ def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
         add("out", type=Path, metavar="OUT_DIR")
         add("level", choices=["participant"], nargs="?")
         _add_settings(
-            parser, resolve_name(_EXTRACT_SETTINGS), lists=("regions", "participant_label")
+            parser, resolve_name(_EXTRACT_SETTINGS), spaced=("regions", "participant_label")
         )
         _add_settings(parser, settings.WorkerSettings)
+    elif command == "inspect":
+        _add_data(parser)
+        _add_settings(parser.add_argument_group("settings"), settings.InspectSettings)
+        _add_settings(parser.add_argument_group("reading the data"), settings.ReadSettings)
     else:
-        _add_analysis(command, parser)
+        _add_analysis(ANALYSES[command], parser)
 
 
-def _add_analysis(command: str, parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    if command == "apply":
-        add("saved", type=Path, metavar="MODEL", help="the output folder of predict or decode")
-    add(
+def _add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "data",
         type=Path,
         nargs="+",
         metavar="DATA",
         help="a folder or stacked file for each parcellation",
     )
-    add(
+    parser.add_argument(
         "--participants",
         type=Path,
         action="append",
@@ -91,29 +82,33 @@ def _add_analysis(command: str, parser: argparse.ArgumentParser) -> None:
         metavar="TABLE",
         help="repeat it to join tables",
     )
-    if command in ("decode", "compare", "apply"):
+
+
+def _add_analysis(analysis: Analysis, parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    if analysis.takes_model:
+        add("saved", type=Path, metavar="MODEL", help="the output folder of predict or decode")
+    _add_data(parser)
+    if analysis.events != "none":
         add(
             "--events",
             type=Path,
-            required=command == "decode",
+            action=_Once,
+            required=analysis.events == "required",
             metavar="TABLE",
             help="a BIDS events table, or a folder of them",
         )
-    if command != "inspect":
-        add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
-    _add_settings(
-        parser.add_argument_group("settings"), ANALYSES.get(command, settings.InspectSettings)
-    )
-    _add_settings(parser.add_argument_group("reading the data"), ReadSettings)
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
+    _add_settings(parser.add_argument_group("settings"), analysis.settings)
+    _add_settings(parser.add_argument_group("reading the data"), settings.ReadSettings)
 
 
-def _add_settings(group: Any, model: type[Settings], lists: tuple[str, ...] = ()) -> None:
-    """A flag that is not given is left out, so that the settings' own default applies."""
-    for name, field in sorted(
-        model.model_fields.items(), key=lambda item: not item[1].is_required()
-    ):
-        if field.json_schema_extra == settings.STUDY_ONLY:
-            continue
+def _add_settings(group: Any, declared: type[Settings], spaced: tuple[str, ...] = ()) -> None:
+    """A flag that is not given is left out, so that the settings' own default applies.
+
+    The `spaced` lists are written with spaces, as BIDS apps take them.
+    """
+    for name, field in offered_fields(declared).items():
         options: dict[str, Any] = {
             "default": argparse.SUPPRESS,
             "help": _help(field),
@@ -122,14 +117,11 @@ def _add_settings(group: Any, model: type[Settings], lists: tuple[str, ...] = ()
         if field.annotation is bool:
             options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
         elif get_origin(field.annotation) is Literal:
-            options |= {"choices": get_args(field.annotation), "type": str.lower}
-        elif name in lists:
+            options |= {"choices": get_args(field.annotation), "type": str.lower, "action": _Once}
+        elif name in spaced:
             options |= {"nargs": "+", "action": "extend"}
         else:
-            options |= {
-                "metavar": _METAVARS.get(name),
-                "action": _Joined if _METAVARS.get(name) == "A,B" else "store",
-            }
+            options |= {"metavar": _metavar(field), "action": _Joined if is_list(field) else _Once}
         group.add_argument(f"--{name.replace('_', '-')}", **options)
 
 
@@ -139,14 +131,34 @@ class _Joined(argparse.Action):
     def __call__(
         self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None
     ) -> None:
-        setattr(
-            namespace,
-            self.dest,
-            ",".join(filter(None, [getattr(namespace, self.dest, ""), values])),
-        )
+        earlier = getattr(namespace, self.dest, None)
+        setattr(namespace, self.dest, f"{earlier},{values}" if earlier else values)
+
+
+class _Once(argparse.Action):
+    """A flag of one value refuses a second, where argparse would drop the first."""
+
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        if earlier not in (None, values):
+            parser.error(f"{option_string} takes one value, and got '{earlier}' and '{values}'")
+        setattr(namespace, self.dest, values)
+
+
+def _metavar(field: FieldInfo) -> str | None:
+    meaning = meaning_of(field)
+    if is_list(field) and meaning is not Meaning.BAND:
+        return "A,B"
+    if meaning is not None:
+        return meaning.value
+    return "N" if int in (field.annotation, *get_args(field.annotation)) else None
 
 
 def _help(field: FieldInfo) -> str:
-    shown = not field.is_required() and field.default not in (None, (), False, True)
-    default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
-    return f"{field.description}{f' Default: {default}.' * shown}".replace("%", "%%")
+    words = field.description or ""
+    default = field.default
+    if not field.is_required() and default not in (None, (), False, True):
+        words += f" Default: {','.join(default) if isinstance(default, tuple) else default}."
+    return words.replace("%", "%%")

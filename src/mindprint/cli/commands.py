@@ -1,10 +1,10 @@
 """What each command does."""
 
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
-from mindprint.analyses.settings import ANALYSES, InspectSettings, ReadSettings, WorkerSettings
+from mindprint.analyses.registry import ANALYSES, Analysis
+from mindprint.analyses.settings import InspectSettings, ReadSettings, WorkerSettings
 from mindprint.cli.console import progress_bars
 from mindprint.runtime.settings import Settings
 from mindprint.runtime.workers import workers
@@ -13,9 +13,10 @@ from mindprint.runtime.workers import workers
 def run_command(command: str, given: dict[str, Any]) -> int:
     """Returns the exit code."""
     with progress_bars():
-        message, failures = (
-            _analyse(command, given) if command in ANALYSES else _OTHERS[command](given)
-        )
+        if command in ANALYSES:
+            message, failures = _analyse(ANALYSES[command], given)
+        else:
+            message, failures = _OTHERS[command](given)
     print(message)
     return 1 if failures else 0
 
@@ -24,27 +25,27 @@ def _take(given: dict[str, Any], settings: type[Settings]) -> dict[str, Any]:
     return {name: given.pop(name) for name in settings.model_fields if name in given}
 
 
-def _analyse(command: str, given: dict[str, Any]) -> tuple[str, int]:
-    settings = _take(given, ANALYSES[command])
-    ANALYSES[command](**settings)
+def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
+    settings = _take(given, analysis.settings)
+    # Checked first, so that a mistyped flag costs no waiting.
+    analysis.settings(**settings)
     from mindprint.read.cohort import read_cohort
     from mindprint.report.files import write_result
     from mindprint.report.folder import result_folder
-    from mindprint.report.pages.ledger import ledger_lines
     from mindprint.saving.model_files import load_model
 
-    events = {"events": given["events"]} if given.get("events") else {}
-    saved = [given["saved"]] if "saved" in given else []
-    models = [load_model(path) for path in saved]
-    with result_folder(
-        given["out"], [*given["data"], *given["participants"], *events.values(), *saved]
-    ) as folder:
+    paths = [*given["data"], *given["participants"]]
+    inputs: dict[str, Any] = {}
+    if given.get("events"):
+        paths.append(given["events"])
+        inputs["events"] = given["events"]
+    if analysis.takes_model:
+        paths.append(given["saved"])
+        inputs["model"] = load_model(given["saved"])
+    with result_folder(given["out"], paths) as folder:
         cohort = read_cohort(given["data"], given["participants"], **_take(given, ReadSettings))
-        result = resolve_name(f"mindprint.analyses.{command}:{command}")(
-            *models, cohort, **events, **settings
-        )
-        page = write_result(result, folder)
-    return "\n".join([page.summary(), *ledger_lines(result.cohort.ledger), _where(given["out"])]), 0
+        page = write_result(analysis.function(cohort=cohort, **inputs, **settings), folder)
+    return "\n".join([page.summary(), *page.notes, _where(given["out"])]), 0
 
 
 def _where(out: Path) -> str:
@@ -52,7 +53,7 @@ def _where(out: Path) -> str:
 
 
 def _inspect(given: dict[str, Any]) -> tuple[str, int]:
-    from mindprint.analyses.preparation import prepare
+    from mindprint.analyses.inputs import prepare
     from mindprint.cli.inspection import describe
     from mindprint.read.cohort import read_cohort
 

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from mindprint.cohort import Cohort
+from mindprint.cohort.columns import as_label
 from mindprint.errors import listing
-from mindprint.evaluate.splits import as_label
 
 _MOST_VALUES = 6
 _MOST_COLUMNS = 400
@@ -15,7 +15,8 @@ def describe(cohort: Cohort) -> str:
         f"{len(cohort)} {'person' if len(cohort) == 1 else 'people'}: {listing(cohort.ids, 4)}"
     ]
     for parcellation in cohort.parcellations:
-        runs, regions = [run for own in parcellation.runs for run in own], parcellation.regions
+        runs = [run for own in parcellation.runs for run in own]
+        regions = parcellation.regions
         lengths = [len(run.values) for run in runs if not run.is_matrix]
         trs = sorted({f"{run.tr_s:g} s" if run.tr_s else "unknown" for run in runs})
         span = " to ".join(map(str, sorted({min(lengths, default=0), max(lengths, default=0)})))
@@ -33,14 +34,13 @@ def describe(cohort: Cohort) -> str:
     for (action, reason), rows in ledger.groupby(["action", "reason"], sort=False):
         people = rows["participant_id"].dropna().unique()
         about = people if len(people) else rows["region"].dropna().unique()
-        lines.append(
-            f"  {action}: {reason}" + f" ({len(about)}: {listing(about, 4)})" * bool(len(about))
-        )
+        cases = f" ({len(about)}: {listing(about, 4)})" if len(about) else ""
+        lines.append(f"  {action}: {reason}{cases}")
     return "\n".join(lines)
 
 
 def _values(column: pd.Series) -> str:
-    missing = f"; {column.isna().sum()} missing" * bool(column.isna().any())
+    missing = f"; {column.isna().sum()} missing" if column.isna().any() else ""
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_VALUES:
         return (
             f"numbers from {column.min():g} to {column.max():g}, mean {column.mean():.4g}{missing}"

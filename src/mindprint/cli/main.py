@@ -8,23 +8,21 @@ import sys
 from collections.abc import Sequence
 
 from mindprint import __version__
+from mindprint.analyses.registry import ANALYSES
 from mindprint.errors import InputError, choose
 
 COMMANDS = {
     "demo": "Analyse simulated cohorts with planted effects; nothing is downloaded.",
     "inspect": "Show what is found, matched and left out.",
-    "predict": "Predict a column of the participants table from connectivity.",
-    "decode": "Decode states from windows of a film or task.",
-    "apply": "Use a saved model on new people.",
-    "contrast": "Separate a group's own variation from what it shares with controls.",
-    "subtype": "Look for subtypes, and test whether there are any.",
-    "compare": "Test where connectivity differs between groups.",
+    **{name: analysis.purpose for name, analysis in ANALYSES.items()},
     "extract": "Turn fMRIPrep or other MNI images into region series.",
     "fetch": "Download the public ABIDE or Partly Cloudy data.",
     "run": "Run a study file, or the built-in study movie or autism.",
     "study": "Print a built-in study file, to edit.",
 }
-BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 
 def program() -> None:

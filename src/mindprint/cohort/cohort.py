@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from mindprint.cohort.columns import as_labels, as_numbers, as_variable, plain_name
 from mindprint.cohort.ledger import Ledger
 from mindprint.cohort.regions import Regions
 from mindprint.cohort.scans import Parcellation, Run
@@ -21,6 +22,18 @@ class Cohort:
     `participants` is indexed by participant id, in the order of each parcellation's runs; a
     column is numeric or text, with NaN for missing. `duplicates` are pairs of people who share a
     scan. `sources` maps each input file to its hash. Methods return a new cohort.
+
+    Parameters
+    ----------
+    participants : DataFrame, a row per person
+    parcellations : tuple of Parcellation
+        Each holds its `regions`, and for each person their `runs`.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> mindprint.simulate_cohort(20, 12).where("group == 'patient'")
+    <Cohort of 10 people: simulated (12 regions)>
     """
 
     participants: pd.DataFrame
@@ -40,10 +53,22 @@ class Cohort:
         matrices: bool = False,
         name: str = "data",
     ) -> "Cohort":
-        """One (time, region) series per person or, with `matrices`, one matrix of Pearson r.
+        """A cohort from scans that are already in memory.
 
-        `participants` has a row per array, in the same order. Ids come from its
-        `participant_id` column, or else from its index.
+        Parameters
+        ----------
+        arrays : one (time, region) series per person
+        participants : DataFrame, a row per array, in the same order
+            Ids come from its `participant_id` column, or else from its index.
+        regions : what the columns are; by default they are numbered from 1
+        tr_s : the repetition time in seconds
+        matrices : whether the arrays are (region, region) matrices of Pearson r instead
+        name : what reports call the parcellation
+
+        Examples
+        --------
+        >>> Cohort.from_arrays(np.random.default_rng(0).normal(size=(20, 100, 8)))
+        <Cohort of 20 people: data (8 regions)>
         """
         runs = [Run(np.asarray(a, np.float32), tr_s=tr_s, is_matrix=matrices) for a in arrays]
         table = (
@@ -71,23 +96,46 @@ class Cohort:
     def ids(self) -> np.ndarray:
         return self.participants.index.to_numpy(dtype=object)
 
+    @property
+    def regions(self) -> dict[str, Regions]:
+        """Each parcellation's regions, by its name."""
+        return {parcellation.name: parcellation.regions for parcellation in self.parcellations}
+
     def column(self, name: str) -> pd.Series:
-        """A column of the participants table, whatever the letter case of its name."""
-        if self.participants.shape[1] == 0 and name != "participant_id":
+        """A column of the participants table, whatever the case and spacing of its name."""
+        columns = {str(column): column for column in self.participants.columns}
+        alike = [column for column in columns if plain_name(column) == plain_name(name)]
+        if name in columns or len(alike) == 1:
+            return self.participants[columns[name if name in columns else alike[0]]]
+        if not columns and name != "participant_id":
             raise InputError(
                 f"The column '{name}' needs a participants table: pass --participants."
             )
-        table = self.participants.assign(participant_id=self.ids)
-        return table[choose("participants column", name, map(str, table.columns))]
+        choose("participants column", name, [*columns, "participant_id"])
+        return self.participants.index.to_series()
 
-    def keep(self, kept: np.ndarray | pd.Series, reason: str) -> "Cohort":
+    def variable(self, name: str) -> pd.Series:
+        """A column of numbers or of categories; a mixture of the two is refused."""
+        return as_variable(self.column(name))
+
+    def numbers(self, name: str) -> np.ndarray:
+        return as_numbers(self.column(name))
+
+    def labels(self, name: str) -> pd.Series:
+        return as_labels(self.column(name))
+
+    def with_own_ledger(self) -> "Cohort":
+        """A copy that an analysis may add ledger rows and sources to."""
+        return replace(self, ledger=self.ledger.copy(), sources=dict(self.sources))
+
+    def keep(self, kept: np.ndarray | pd.Series, reason: str, code: str = "not_kept") -> "Cohort":
         """The people for whom `kept` is true; the others get a ledger row with `reason`."""
         mask = np.asarray(kept, dtype=bool)
         if not mask.any():
             raise InputError(f"Nobody is left: all {len(self)} people were left out ({reason}).")
         ledger = self.ledger.copy()
         for person in self.ids[~mask]:
-            ledger.add("left out", reason, participant_id=person)
+            ledger.add("left out", reason, code=code, participant_id=person)
         rows = np.flatnonzero(mask)
         return replace(
             self,
@@ -105,14 +153,14 @@ class Cohort:
         return matches(expression, self.column)
 
     def where(self, expression: str) -> "Cohort":
-        return self.keep(self.matching(expression), f"does not match: {expression}")
+        return self.keep(self.matching(expression), f"does not match: {expression}", "where")
 
     def complete(self, columns: Sequence[str]) -> "Cohort":
         """The people who have a value in each of these columns."""
         cohort = self
         for name in columns:
             column = cohort.column(name)
-            cohort = cohort.keep(column.notna(), f"no value for {column.name}")
+            cohort = cohort.keep(column.notna(), f"no value for {column.name}", "no_value")
         return cohort
 
     def screened(self) -> "Cohort":
@@ -121,12 +169,14 @@ class Cohort:
         parcellations = tuple(screen_runs(p, self.ids, ledger) for p in self.parcellations)
         usable = np.all([[bool(own) for own in p.runs] for p in parcellations], axis=0)
         cohort = replace(self, parcellations=parcellations, ledger=ledger)
-        cohort = cohort.keep(usable, f"no run with signal in {MIN_VOLUMES} or more volumes")
+        cohort = cohort.keep(
+            usable, f"no run with signal in {MIN_VOLUMES} or more volumes", "no_run"
+        )
         pairs = sorted({pair for p in cohort.parcellations for pair in find_duplicates(p)})
         duplicates = tuple((cohort.ids[first], cohort.ids[second]) for first, second in pairs)
         for first, second in duplicates:
             reason = f"duplicate of the scan of {first}; the two stay on one side of every split"
-            cohort.ledger.add("noted", reason, participant_id=second)
+            cohort.ledger.add("noted", reason, code="same_person", participant_id=second)
         return replace(cohort, duplicates=duplicates)
 
     def units(self, family: str | None = None) -> np.ndarray:

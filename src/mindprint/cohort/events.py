@@ -1,10 +1,12 @@
 """What happened when, during the scans."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from mindprint.cohort.ledger import Ledger
+from mindprint.errors import choose
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,5 +31,15 @@ class Events:
         return bool((self.table["participant_id"] == "").all())
 
     def of(self, participant_id: str, run: str) -> pd.DataFrame:
-        people, runs = self.table["participant_id"], self.table["run"]
-        return self.table[people.isin(["", participant_id]) & runs.isin(["", run])]
+        is_theirs = self.table["participant_id"].isin(["", participant_id])
+        return self.table[is_theirs & self.table["run"].isin(["", run])]
+
+    def of_states(self, states: Sequence[str]) -> "Events":
+        """The events of these states; with none named, all of them."""
+        present = self.table["state"].unique()
+        wanted = [choose("state", state, present) for state in states] or present
+        ledger = self.ledger.copy()
+        for state in sorted(set(present) - set(wanted)):
+            reason = f"events of the state {state}, which was not asked for"
+            ledger.add("left out", reason, code="other_state")
+        return replace(self, table=self.table[self.table["state"].isin(wanted)], ledger=ledger)

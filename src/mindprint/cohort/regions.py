@@ -14,8 +14,19 @@ from mindprint.errors import InputError, listing
 class Regions:
     """An ordered list of regions.
 
-    `labels` identify regions and are unique; `names` are shown to people and are unique too.
-    `xyz_mm` is (region, 3) in MNI space, or None where unknown.
+    Parameters
+    ----------
+    labels : what identifies each region in files; unique
+    names : what is shown to people; unique too
+    xyz_mm : (region, 3) centres in MNI space, or None where unknown
+    networks : each region's network, or None
+
+    Examples
+    --------
+    >>> Regions(labels=("1", "2"), names=("LTPJ", "RTPJ")).table()
+      label  name
+    0     1  LTPJ
+    1     2  RTPJ
     """
 
     labels: tuple[str, ...]

@@ -1,6 +1,7 @@
 """Flaws in scans that would otherwise turn into plausible numbers."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,13 +23,20 @@ def screen_runs(parcellation: Parcellation, ids: np.ndarray, ledger: Ledger) -> 
     lengths = {len(run.values) for runs in screened for run in runs if not run.is_matrix}
     if len(lengths) > 1:
         reason = f"runs have {min(lengths)} to {max(lengths)} volumes; each is used whole"
-        ledger.add("noted", reason, parcellation=parcellation.name)
+        ledger.add("noted", reason, code="run_lengths", parcellation=parcellation.name)
     return replace(parcellation, runs=tuple(screened))
 
 
 def _screen(run: Run, person: str, parcellation: Parcellation, ledger: Ledger) -> Run | None:
-    about = {"participant_id": person, "parcellation": parcellation.name, "run": run.name or None}
-    values, names = run.values, parcellation.regions.names
+    note = partial(
+        ledger.add,
+        "left out",
+        participant_id=person,
+        parcellation=parcellation.name,
+        run=run.name or None,
+    )
+    values = run.values
+    names = parcellation.regions.names
     where = f"{person} {run.name}".strip() + f" in {parcellation.name}"
     if (
         values.ndim != 2
@@ -49,18 +57,15 @@ def _screen(run: Run, person: str, parcellation: Parcellation, ledger: Ledger) -
     values, dead = _screen_matrix(values, where) if run.is_matrix else _screen_series(values)
     volumes = int((~np.isnan(values[:, np.argmin(dead)])).sum())
     if (~dead).sum() < min(2, len(names)) or (not run.is_matrix and volumes < MIN_VOLUMES):
-        ledger.add("left out", f"run with no signal or under {MIN_VOLUMES} volumes", **about)
+        reason = f"run with no signal or under {MIN_VOLUMES} volumes"
+        note(reason, code="empty_run")
         return None
     for column in np.flatnonzero(dead):
-        ledger.add(
-            "left out",
-            "a constant or empty region; the person is kept",
-            region=names[column],
-            **about,
-        )
+        reason = "a constant or empty region; the person is kept"
+        note(reason, code="dead_region", region=names[column])
     if not run.is_matrix and volumes < len(values):
         censored = len(values) - volumes
-        ledger.add("left out", f"{censored} censored or incomplete volumes", **about)
+        note(f"{censored} censored or incomplete volumes", code="censored_volumes")
     return replace(run, values=values)
 
 

@@ -42,7 +42,9 @@ def held_out_verdict(
     """`above_chance` without refitting. `site` is the name of the column that `sites` are from."""
     metric = main_metric(held)
     p_value = association_p(held, pd.DataFrame({"site": sites}), units, resamples.crossed)
-    test = "a covariance test of the held-out predictions" + f" within {site}" * bool(site)
+    test = "a covariance test of the held-out predictions"
+    if site is not None:
+        test += f" within {site}"
     return decide("above_chance", above_chance(held, metric, resamples), p_value, metric, test)
 
 

@@ -1,7 +1,6 @@
 """What the covariates predict alone, and together with the brain model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,12 @@ from scipy.special import softmax
 
 from mindprint.evaluate.engine import HeldOut, cross_validate
 from mindprint.evaluate.splits import Fold, assign_folds
-from mindprint.evaluate.target import Target
+from mindprint.evaluate.targets import Target
 from mindprint.features.covariates import CovariateDesign
+from mindprint.models.outputs import model_outputs
 from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
-from mindprint.pipeline.pipeline import Fitted, Pipeline, model_outputs
+from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.samples import Samples
 
@@ -32,11 +33,9 @@ def inner_outputs(
     """For each fold, held-out outputs for its training side, from splits within that side."""
     inner = []
     for fold in folds:
-        strata = (
-            target.labels(fold.train)[fold.train] if target.classes else np.zeros(len(fold.train))
-        )
+        strata = target.strata(fold.train)
         part = assign_folds(
-            samples.side["groups"][fold.train],
+            samples.info.groups[fold.train],
             strata,
             _INNER_FOLDS,
             generator(seed, Stream.INNER_FOLDS),
@@ -62,11 +61,11 @@ def covariate_models(
     Both are ridge models on splines of the covariates. The combined one also takes the brain
     model's score, which on the training side is `inner`: held out, as it will be when testing.
     """
-    table: pd.DataFrame = samples.side["confounds"]
+    table: pd.DataFrame = samples.info.confounds
     ridge = RidgeClassifier if target.classes else RidgeRegressor
     alone, combined = [], []
     for fold, training_outputs in zip(folds, inner, strict=True):
-        y, groups = target.labels(fold.train)[fold.train], samples.side["groups"][fold.train]
+        y, groups = target.labels(fold.train)[fold.train], samples.info.groups[fold.train]
         design = CovariateDesign(flexible=True).fit(table.iloc[fold.train])
         train, test = (design.transform(table.iloc[rows]) for rows in (fold.train, fold.test))
         alone.append(model_outputs(ridge().fit(train, y, groups), test))
@@ -80,8 +79,7 @@ def covariate_models(
             weight = 0
         model = ridge().fit(np.hstack([train, known * weight]), y, groups)
         combined.append(model_outputs(model, np.hstack([test, new * weight])))
-    plain = replace(brain, null_truth=None, null_outputs=None, notes={})
-    return plain.with_outputs(np.concatenate(alone)), plain.with_outputs(np.concatenate(combined))
+    return brain.with_outputs(np.concatenate(alone)), brain.with_outputs(np.concatenate(combined))
 
 
 def _as_scores(outputs: np.ndarray) -> np.ndarray:

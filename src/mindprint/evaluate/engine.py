@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from mindprint.errors import InputError, listing
 from mindprint.evaluate.splits import Fold
-from mindprint.evaluate.target import Target
+from mindprint.evaluate.targets import Target, TargetKind
 from mindprint.models.training_set import FitsNulls, FitsTogether
-from mindprint.pipeline.pipeline import Fit, Fitted, Pipeline, fit_all
+from mindprint.pipeline.fitting import Fit, Fitted, fit_all
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import require_memory
 from mindprint.runtime.progress import track
 from mindprint.runtime.workers import parallel_map
@@ -22,8 +23,16 @@ _MOST_STACKED_FOLDS = 25
 _STACKED_BYTES = 3e8
 _COPIES_PER_FOLD = 4
 
-# Looks at a fitted fold while it is still in memory; what it returns is kept.
-Inspector = Callable[[Fitted, Samples, Fold], Any]
+T = TypeVar("T")
+Look = Callable[[Fitted, Samples, Fold], T]
+
+
+@dataclass(frozen=True, eq=False)
+class Inspector(Generic[T]):
+    """Looks at each fitted fold while it is still in memory, and keeps what it `found`."""
+
+    look: Look[T]
+    found: list[T] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +41,10 @@ class HeldOut:
 
     `outputs` are class probabilities, or one column of predicted numbers. `chance` is what the
     fold's training targets alone would predict. The `null_` arrays have a leading permutation
-    axis. `notes[name][i]` is what that inspector made of the i-th fold.
+    axis.
     """
 
+    kind: TargetKind
     rows: np.ndarray
     fold: np.ndarray
     truth: np.ndarray
@@ -42,19 +52,18 @@ class HeldOut:
     chance: np.ndarray
     null_truth: np.ndarray | None = None
     null_outputs: np.ndarray | None = None
-    notes: dict[str, list[Any]] = field(default_factory=dict)
 
     @property
     def is_classes(self) -> bool:
-        return self.outputs.shape[1] > 1
+        return self.kind == "classes"
 
     def take(self, kept: np.ndarray) -> "HeldOut":
         parts = (self.rows, self.fold, self.truth, self.outputs, self.chance)
         rows, fold, truth, outputs, chance = (part[kept] for part in parts)
-        return HeldOut(rows, fold, truth, outputs, chance)
+        return HeldOut(self.kind, rows, fold, truth, outputs, chance)
 
     def with_outputs(self, outputs: np.ndarray) -> "HeldOut":
-        return HeldOut(self.rows, self.fold, self.truth, outputs, self.chance)
+        return HeldOut(self.kind, self.rows, self.fold, self.truth, outputs, self.chance)
 
 
 def cross_validate(
@@ -65,7 +74,7 @@ def cross_validate(
     *,
     label: str = "Cross-validating",
     shuffles: np.ndarray | None = None,
-    inspectors: dict[str, Inspector] | None = None,
+    inspectors: Sequence[Inspector[Any]] = (),
 ) -> HeldOut:
     """Fit on each fold's training side and predict its test side.
 
@@ -74,8 +83,15 @@ def cross_validate(
     for fold in folds:
         _check(fold, samples, target)
     at_once = shuffles if refits_shuffles_cheaply(pipeline) else None
-    task = partial(_run, pipeline, samples, target, at_once, inspectors or {})
-    held = _join(list(parallel_map(task, _batches(pipeline, samples, folds), label)))
+    looks = [inspector.look for inspector in inspectors]
+    task = partial(_run, pipeline, samples, target, at_once, looks)
+    parts = []
+    for batch in parallel_map(task, _batches(pipeline, samples, folds), label):
+        for part, findings in batch:
+            parts.append(part)
+            for inspector, found in zip(inspectors, findings, strict=True):
+                inspector.found.append(found)
+    held = _join(parts)
     if shuffles is None or at_once is not None:
         return held
     refit = partial(_run_shuffled, pipeline, samples, target, folds)
@@ -105,7 +121,7 @@ def refits_shuffles_cheaply(pipeline: Pipeline) -> bool:
 
 
 def _check(fold: Fold, samples: Samples, target: Target) -> None:
-    units = samples.side["groups"]
+    units = samples.info.groups
     if np.intersect1d(units[fold.train], units[fold.test]).size:
         raise AssertionError(f"Fold {fold.name} has a person or family on both sides.")
     if len(fold.train) < MIN_TRAINING_SAMPLES:
@@ -148,34 +164,29 @@ def _run(
     samples: Samples,
     target: Target,
     shuffles: np.ndarray | None,
-    inspectors: dict[str, Inspector],
+    looks: Sequence[Look[Any]],
     folds: Sequence[Fold],
-) -> HeldOut:
+) -> list[tuple[HeldOut, list[Any]]]:
+    """For each fold, its predictions and what each look found."""
     labels = [target.labels(fold.train) for fold in folds]
-    fits = [
-        Fit(
-            fold.train,
-            y[fold.train],
-            fold.test,
-            None if shuffles is None else y[shuffles[:, fold.train]],
+    fits = []
+    for fold, y in zip(folds, labels, strict=True):
+        shuffled = None if shuffles is None else y[shuffles[:, fold.train]]
+        fits.append(Fit(fold.train, y[fold.train], fold.test, shuffled))
+    results = []
+    for fold, y, fitted in zip(folds, labels, fit_all(pipeline, samples, fits), strict=True):
+        held = HeldOut(
+            kind=target.kind,
+            rows=fold.test,
+            fold=np.full(len(fold.test), fold.name, dtype=object),
+            truth=y[fold.test],
+            outputs=fitted.pipeline.outputs(samples.take(fold.test)),
+            chance=np.tile(target.expected(y[fold.train]), (len(fold.test), 1)),
+            null_truth=None if shuffles is None else y[shuffles[:, fold.test]],
+            null_outputs=fitted.null_outputs,
         )
-        for fold, y in zip(folds, labels, strict=True)
-    ]
-    return _join(
-        [
-            HeldOut(
-                rows=fold.test,
-                fold=np.full(len(fold.test), fold.name, dtype=object),
-                truth=y[fold.test],
-                outputs=fitted.pipeline.outputs(samples.take(fold.test)),
-                chance=np.tile(target.expected(y[fold.train]), (len(fold.test), 1)),
-                null_truth=None if shuffles is None else y[shuffles[:, fold.test]],
-                null_outputs=fitted.null_outputs,
-                notes={name: [look(fitted, samples, fold)] for name, look in inspectors.items()},
-            )
-            for fold, y, fitted in zip(folds, labels, fit_all(pipeline, samples, fits), strict=True)
-        ]
-    )
+        results.append((held, [look(fitted, samples, fold) for look in looks]))
+    return results
 
 
 def _run_shuffled(
@@ -185,7 +196,8 @@ def _run_shuffled(
     for fold in folds:
         _check(fold, samples, shuffled)
     batches = _batches(pipeline, samples, folds)
-    held = _join([_run(pipeline, samples, shuffled, None, {}, batch) for batch in batches])
+    runs = (_run(pipeline, samples, shuffled, None, (), batch) for batch in batches)
+    held = _join([part for batch in runs for part, _ in batch])
     return held.truth, held.outputs
 
 
@@ -195,6 +207,7 @@ def _join(parts: Sequence[HeldOut]) -> HeldOut:
         return None if arrays[0] is None else np.concatenate(arrays, axis=axis)
 
     return HeldOut(
+        parts[0].kind,
         joined("rows"),
         joined("fold"),
         joined("truth"),
@@ -202,5 +215,4 @@ def _join(parts: Sequence[HeldOut]) -> HeldOut:
         joined("chance"),
         joined("null_truth", 1),
         joined("null_outputs", 1),
-        {name: [note for part in parts for note in part.notes[name]] for name in parts[0].notes},
     )

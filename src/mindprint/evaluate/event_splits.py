@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.labelled_windows import LabelledWindows
 from mindprint.cohort import Ledger
 from mindprint.errors import listing
 from mindprint.evaluate.splits import Fold
 from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.windows import Windows
 
 _MOST_ROUNDS = 5
 _MOST_ATTEMPTS = 50
 
 
 def new_event_folds(
-    people: Sequence[Fold], windows: LabelledWindows, gap_s: float, ledger: Ledger
+    people: Sequence[Fold], windows: Windows, y: np.ndarray, gap_s: float, ledger: Ledger
 ) -> tuple[Fold, ...]:
     """Each fold of people, once per round of held-out events.
 
@@ -24,17 +24,18 @@ def new_event_folds(
     neighbouring ones. Folds of people pair the events up differently, and each window is tested
     once. Training windows within `gap_s` of a held-out event are left out.
     """
-    states, event, y = windows.event_states(), windows.side["event"], windows.target.values
+    states = windows.per_event(y)
+    event = windows.event
     counts = np.bincount(states)
     if counts.min() < 2:
-        ledger.add("left out", "the test on new events needs two or more events of each state")
+        note_new_events(ledger, "the test on new events needs two or more events of each state")
         return ()
     if not windows.events.names_stimuli:
         reason = (
             "the test on new events needs to know which stimulus is which, as people had their "
             "own orders; add a stim_file column"
         )
-        ledger.add("left out", reason)
+        note_new_events(ledger, reason)
         return ()
     n_rounds = min(int(counts.max()), _MOST_ROUNDS)
     rank = pd.Series(states).groupby(states).cumcount().to_numpy()
@@ -60,16 +61,20 @@ def new_event_folds(
             f"the test on new events skipped {listing(sorted(skipped))} in some or all folds, as "
             f"a --gap of {gap_s:g} s around them leaves a state untrained"
         )
-        ledger.add("left out", reason)
+        note_new_events(ledger, reason)
     tested = np.concatenate([y[fold.test] for fold in folds]) if folds else np.array([])
     return tuple(folds) if len(np.unique(tested)) == len(counts) else ()
 
 
-def _neighbours(windows: LabelledWindows, gap_s: float) -> tuple[np.ndarray, np.ndarray]:
+def note_new_events(ledger: Ledger, reason: str) -> None:
+    ledger.add("left out", reason, code="new_events_limited", caution=True)
+
+
+def _neighbours(windows: Windows, gap_s: float) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of windows in one run that overlap, or lie closer than the gap, in both orders."""
     plan = windows.plan
     onset = plan["onset"].to_numpy(float)
-    end = onset + np.fmax(plan["duration"].to_numpy(float), windows.clock.length_s)
+    end = onset + np.fmax(plan["duration"].to_numpy(float), windows.spec.length_s)
     pairs = []
     for rows in plan.groupby(["person", "run"]).indices.values():
         apart = np.maximum(onset[rows, None] - end[rows], onset[rows] - end[rows, None])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mindprint.cohort import Cohort
 from mindprint.errors import InputError
-from mindprint.evaluate.target import Target
+from mindprint.evaluate.targets import Target
 from mindprint.features.combat import ComBat
 from mindprint.features.covariates import design_matrix
 from mindprint.features.scaling import FillMissing
@@ -22,12 +22,12 @@ def leaked(leak: str, samples: Samples, target: Target, cohort: Cohort) -> Sampl
     """The samples as a leaky analysis would have prepared them, on everyone, before any split."""
     X, y = FillMissing().fit_transform(samples.X).copy(), target.labels(np.arange(len(samples)))
     if leak == "combat-target":
-        if len(set(samples.side["site"])) < 2:
+        if len(set(samples.info.site)) < 2:
             raise InputError("The leak combat-target needs a site column with two or more sites.")
-        kept = samples.side["covariates"].assign(
+        kept = samples.info.covariates.assign(
             **{target.name: y.astype(str) if target.classes else y}
         )
-        X = ComBat().fit_transform(X, site=samples.side["site"], covariates=kept)
+        X = ComBat().fit_transform(X, site=samples.info.site, covariates=kept)
     elif leak == "selection":
         truth = design_matrix(pd.DataFrame({"y": y.astype(str) if target.classes else y}))
         strength = ((truth.T @ X) ** 2).sum(axis=0) / np.maximum(X.var(axis=0), 1e-12)

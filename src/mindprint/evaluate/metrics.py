@@ -121,7 +121,7 @@ NUMBER_METRICS: dict[str, Metric] = {"r": _r, "r2": _r2, "mae": _mae}
 METRICS = CLASS_METRICS | NUMBER_METRICS
 LOWER_IS_BETTER = frozenset({"brier", "mae"})
 # What the metrics that only rank predictions come to by chance.
-CHANCE = {"auc": 0.5, "r": 0.0}
+CHANCE_LEVELS = {"auc": 0.5, "r": 0.0}
 RANGES = dict.fromkeys(CLASS_METRICS, (0.0, 1.0)) | {
     "brier": (0.0, 2.0),
     "r": (-1.0, 1.0),

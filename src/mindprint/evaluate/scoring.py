@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from mindprint.evaluate.engine import HeldOut
 from mindprint.evaluate.metrics import (
-    CHANCE,
+    CHANCE_LEVELS,
     CLASS_METRICS,
     LOWER_IS_BETTER,
     METRICS,
@@ -82,7 +82,7 @@ def estimate(held: HeldOut, metric: str, resamples: Resamples) -> Estimate:
 
 def above_chance(held: HeldOut, metric: str, resamples: Resamples) -> Estimate:
     """By how much an AUC, r or balanced accuracy exceeds that of guessing."""
-    chance = CHANCE.get(metric, 1 / held.outputs.shape[1])
+    chance = CHANCE_LEVELS.get(metric, 1 / held.outputs.shape[1])
     return Estimate(*(part - chance for part in estimate(held, metric, resamples)))
 
 
@@ -146,11 +146,11 @@ def _fair(held: HeldOut, metric: str) -> tuple[float, np.ndarray]:
     fold's training mean removed. That may lift it as far as chance, and never beyond.
     """
     value = _pooled(held.truth, held.outputs, metric)
-    if metric in CHANCE and value < CHANCE[metric]:
+    if metric in CHANCE_LEVELS and value < CHANCE_LEVELS[metric]:
         centred = held.outputs - held.chance
         lifted = _pooled(held.truth, centred, metric)
         if lifted > value:
-            return min(lifted, CHANCE[metric]), centred
+            return min(lifted, CHANCE_LEVELS[metric]), centred
     return value, held.outputs
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mindprint.cohort.columns import as_label
 from mindprint.errors import InputError
 from mindprint.runtime.randomness import Stream, generator
 
@@ -106,11 +107,6 @@ def train_test(train: np.ndarray, test: np.ndarray, units: np.ndarray, sites: np
             f"--train leaves {len(fold.train)} people and --test {len(fold.test)}; both need some."
         )
     return Scheme("train-test", (fold,), joint_codes(sites, train))
-
-
-def as_label(value: object) -> str:
-    """A table's value as text; whole numbers lose the ".0" that missing values gave them."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _folds_from(values: np.ndarray) -> tuple[Fold, ...]:

@@ -9,12 +9,12 @@ import pandas as pd
 from mindprint.evaluate.engine import HeldOut, cross_validate
 from mindprint.evaluate.scoring import Resamples, main_metric, resample, score_rows
 from mindprint.evaluate.splits import Fold, Scheme, assign_folds
-from mindprint.evaluate.target import Target
+from mindprint.evaluate.targets import Target
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.samples import Samples
 
-CHANCE = "chance"
+CHANCE_MODEL = "chance"
 _LEAST_GROUP_SIZE = 5
 _CURVE_QUARTERS = (1, 2, 3)
 
@@ -36,14 +36,14 @@ def chance_beside(main: Scored) -> Scored:
     A training set's commonest class would do worse than that: with one person left out of two
     equal classes, it is always the wrong one.
     """
-    held, guess = main.held, main.held.chance
+    held = main.held
+    guess = held.chance
     if held.is_classes:
         shares = np.bincount(held.truth, minlength=guess.shape[1]) / len(held.truth)
         guess = np.tile(shares, (len(guess), 1))
+    guessed = replace(held.with_outputs(guess), chance=guess)
     role = "leak" if main.role == "leak" else "baseline"
-    return replace(
-        main, model=CHANCE, role=role, held=HeldOut(held.rows, held.fold, held.truth, guess, guess)
-    )
+    return replace(main, model=CHANCE_MODEL, role=role, held=guessed)
 
 
 def score_table(scored: Sequence[Scored]) -> pd.DataFrame:
@@ -85,7 +85,7 @@ def prediction_table(
             **output_columns(one.held.outputs, classes),
         )
         for one in scored
-        if one.model != CHANCE
+        if one.model != CHANCE_MODEL
     ]
     return pd.concat(tables, ignore_index=True)
 
@@ -121,12 +121,10 @@ def learning_curve(
     main: Scored, pipeline: Pipeline, samples: Samples, target: Target, scheme: Scheme, seed: int
 ) -> pd.DataFrame:
     """The main model's scores when each fold trains on a quarter, half and so on of its people."""
-    units, rows = samples.side["groups"], []
+    units, rows = samples.info.groups, []
     parts = []
     for fold in scheme.folds:
-        strata = (
-            target.labels(fold.train)[fold.train] if target.classes else np.zeros(len(fold.train))
-        )
+        strata = target.strata(fold.train)
         parts.append(
             assign_folds(units[fold.train], strata, 4, generator(seed, Stream.LEARNING_CURVE))
         )
@@ -140,7 +138,7 @@ def learning_curve(
             if quarters == 4
             else cross_validate(pipeline, samples, target, folds, label="Learning curve")
         )
-        people = round(np.mean([len(set(samples.side["person"][fold.train])) for fold in folds]))
+        people = round(np.mean([len(set(samples.info.person[fold.train])) for fold in folds]))
         metrics = ["accuracy", "auc"] if held.is_classes else [main_metric(held)]
         rows += score_rows(held, main.resamples, metrics, model=main.model, training_people=people)
     return pd.DataFrame(rows).drop(columns="p_value")

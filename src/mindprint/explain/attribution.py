@@ -16,13 +16,9 @@ from mindprint.explain.trees import tree_shapley, trees_of
 from mindprint.features.layout import column_slices
 from mindprint.features.references import TangentSpace
 from mindprint.features.scaling import Rescale, column_means
-from mindprint.pipeline.pipeline import (
-    Fitted,
-    Pipeline,
-    linear_weights,
-    model_logits,
-    model_outputs,
-)
+from mindprint.models.outputs import linear_weights, model_logits, model_outputs
+from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import memory_limit_bytes
 from mindprint.samples.samples import Samples
 
@@ -83,10 +79,10 @@ class Explainer:
         X = np.where(np.isnan(X), baseline, X)
         ends = self.feature_index.column_first, self.feature_index.column_second
         game = Game(pipeline.logits, X, baseline, contrasts(pipeline.logits(X)), *ends)
-        events = test.side.get("event", np.zeros(len(X), dtype=int))
+        events = np.zeros(len(X), dtype=int) if test.info.event is None else test.info.event
         keys = [
             [self.seed, zlib.crc32(str(p).encode()), e]
-            for p, e in zip(test.side["person"], events, strict=True)
+            for p, e in zip(test.info.person, events, strict=True)
         ]
         found: dict[str, Attributions] = {}
         if not self.methods:

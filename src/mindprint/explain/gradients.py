@@ -9,7 +9,8 @@ from mindprint.explain.game import Game
 from mindprint.features.layout import column_slices, count_regions, edge_ends
 from mindprint.features.references import TangentSpace
 from mindprint.features.scaling import Rescale
-from mindprint.pipeline.pipeline import Pipeline, linear_weights
+from mindprint.models.outputs import linear_weights
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.arrays import pieces
 
 if TYPE_CHECKING:

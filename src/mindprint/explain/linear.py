@@ -5,7 +5,8 @@ import pandas as pd
 
 from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
-from mindprint.pipeline.pipeline import Fitted, linear_weights
+from mindprint.models.outputs import linear_weights
+from mindprint.pipeline.fitting import Fitted
 from mindprint.runtime.arrays import pieces
 
 

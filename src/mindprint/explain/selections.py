@@ -4,53 +4,56 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.evaluate.engine import HeldOut, Inspector
+from mindprint.evaluate.engine import Inspector
 from mindprint.evaluate.splits import Fold
 from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.models.cpm import CPM
-from mindprint.pipeline.pipeline import Fitted, Pipeline
+from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.samples import Samples
 
 
-def selection_inspectors(pipeline: Pipeline) -> dict[str, Inspector]:
-    inspectors: dict[str, Inspector] = {}
-    if isinstance(pipeline.model, CPM) and all(
-        b.output.unit == b.named.unit for b in pipeline.branches
-    ):
-        inspectors["selected"] = _selected_edges
-    if pipeline.choose_regions is not None:
-        inspectors["dominant"] = _kept_columns
-    return inspectors
+class Selections:
+    """Pass `inspectors` to the engine, and then ask for the tables."""
 
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._edges = Inspector(_selected_edges)
+        self._regions = Inspector(_kept_columns)
+        self.inspectors = []
+        keeps_edges = all(one.output.unit == one.named.unit for one in pipeline.branches)
+        if isinstance(pipeline.model, CPM) and keeps_edges:
+            self.inspectors.append(self._edges)
+        if pipeline.choose_regions is not None:
+            self.inspectors.append(self._regions)
 
-def selection_tables(
-    held: HeldOut, feature_index: FeatureIndex, ledger: Ledger
-) -> dict[str, pd.DataFrame]:
-    tables = {}
-    if "selected" in held.notes:
-        signs = feature_index.by_item(np.array(held.notes["selected"]))
-        table = feature_index.item_names().assign(
-            positive=(signs > 0).mean(axis=0), negative=(signs < 0).mean(axis=0)
-        )
-        tables["selected_edges"] = table.iloc[np.argsort(-(signs != 0).mean(axis=0), kind="stable")]
-        if not signs.any(axis=1).all():
-            ledger.add("noted", "CPM selected no edge in some folds, and predicted the mean there")
-    if "dominant" in held.notes:
-        kept = [
-            np.union1d(feature_index.column_first[c], feature_index.column_second[c])
-            for c in held.notes["dominant"]
-        ]
-        shares = np.bincount(np.concatenate(kept), minlength=len(feature_index.regions)) / len(kept)
-        tables["dominant_regions"] = pd.DataFrame(
-            {"region": feature_index.regions["name"], "share_of_folds": shares}
-        )
-    return tables
+    def tables(self, index: FeatureIndex, ledger: Ledger) -> dict[str, pd.DataFrame]:
+        tables = {}
+        if self._edges.found:
+            signs = index.by_item(np.array(self._edges.found))
+            table = index.item_names().assign(
+                positive=(signs > 0).mean(axis=0), negative=(signs < 0).mean(axis=0)
+            )
+            commonest_first = np.argsort(-(signs != 0).mean(axis=0), kind="stable")
+            tables["selected_edges"] = table.iloc[commonest_first]
+            if not signs.any(axis=1).all():
+                reason = "CPM selected no edge in some folds, and predicted the mean there"
+                ledger.add("noted", reason, code="no_edge_selected", caution=True)
+        if self._regions.found:
+            kept = [
+                np.union1d(index.column_first[columns], index.column_second[columns])
+                for columns in self._regions.found
+            ]
+            shares = np.bincount(np.concatenate(kept), minlength=len(index.regions)) / len(kept)
+            tables["dominant_regions"] = pd.DataFrame(
+                {"region": index.regions["name"], "share_of_folds": shares}
+            )
+        return tables
 
 
 def _selected_edges(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
     return np.asarray(spread_columns(fitted.pipeline, fitted.pipeline.model.selected_[None])[0])
 
 
-def _kept_columns(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray | None:
-    return fitted.pipeline.branches[0].kept
+def _kept_columns(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
+    return np.asarray(fitted.pipeline.branches[0].kept)

@@ -66,14 +66,14 @@ def square_root(r: np.ndarray) -> np.ndarray:
     return _edges_of(r, np.sqrt)
 
 
-def log_euclidean(r: np.ndarray) -> np.ndarray:
-    """Edges of the logarithm of the correlation matrix, shrunk halfway to the identity."""
-    return _edges_of(r, lambda values: np.log(_shrunk(values, LOG_SHRINKAGE)))
+def log_euclidean(r: np.ndarray, shrinkage: float = LOG_SHRINKAGE) -> np.ndarray:
+    """Edges of the logarithm of the correlation matrix, shrunk toward the identity."""
+    return _edges_of(r, lambda values: np.log(_shrunk(values, shrinkage)))
 
 
-def partial_z(r: np.ndarray) -> np.ndarray:
+def partial_z(r: np.ndarray, shrinkage: float = PARTIAL_SHRINKAGE) -> np.ndarray:
     """Fisher z of partial correlations. The shrinkage is fixed, so that it cannot follow site."""
-    precision = matrix_function(np.nan_to_num(r), lambda v: 1 / _shrunk(v, PARTIAL_SHRINKAGE))
+    precision = matrix_function(np.nan_to_num(r), lambda v: 1 / _shrunk(v, shrinkage))
     scale = np.sqrt(np.diagonal(precision, axis1=-2, axis2=-1))
     return fisher_z(
         np.where(np.isnan(r), np.nan, -precision / scale[..., None] / scale[..., None, :])

@@ -91,3 +91,9 @@ def column_slices(layout: Layout) -> list[slice]:
     """Where each block lies, when blocks stand side by side."""
     stops = np.cumsum([block.width for block in layout]).tolist()
     return [slice(stop - block.width, stop) for block, stop in zip(layout, stops, strict=True)]
+
+
+def block_columns(layout: Layout) -> dict[tuple[str, str], slice]:
+    """Where each block lies, by its feature and parcellation."""
+    names = [(block.feature, block.parcellation) for block in layout]
+    return dict(zip(names, column_slices(layout), strict=True))

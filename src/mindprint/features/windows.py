@@ -18,7 +18,7 @@ def volumes_at(run: Run, start_s: np.ndarray, n_volumes: int, step_s: float) -> 
     return np.asarray(np.floor(times / run.tr_s + 0.5 + 1e-6), dtype=int)
 
 
-def whiten(series: np.ndarray) -> np.ndarray:
+def whiten(series: np.ndarray, shrinkage: float = WHITENING_SHRINKAGE) -> np.ndarray:
     """Decorrelate a run's regions by its own shrunk correlation matrix.
 
     The fluctuations that dominate a person's run are mostly not about the stimulus.
@@ -26,9 +26,7 @@ def whiten(series: np.ndarray) -> np.ndarray:
     scores = standardise(series)
     filled = np.nan_to_num(scores)
     r = filled.T @ filled / max(int((~np.isnan(scores)).sum(axis=0).max()), 1)
-    whitener = matrix_function(
-        r, lambda v: ((1 - WHITENING_SHRINKAGE) * v + WHITENING_SHRINKAGE) ** -0.5
-    )
+    whitener = matrix_function(r, lambda v: ((1 - shrinkage) * v + shrinkage) ** -0.5)
     return np.where(np.isnan(scores), np.nan, filled @ whitener)
 
 

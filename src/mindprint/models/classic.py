@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.utils import Tags, get_tags
 
 from mindprint.features.scaling import Rescale
-from mindprint.pipeline.pipeline import linear_weights, model_logits, model_outputs
+from mindprint.models.outputs import linear_weights, model_logits, model_outputs
 
 _INNER_FOLDS = 3
 

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import Tags, get_tags
 
+from mindprint.models.outputs import fit_each, model_outputs
 from mindprint.models.training_set import TrainingSet
-from mindprint.pipeline.pipeline import fit_each, model_outputs
 
 
 class Ensemble(BaseEstimator):

@@ -1,52 +1,73 @@
 """A result as files."""
 
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mindprint.analyses.result import Result
+from mindprint.analyses.registry import ANALYSES
+from mindprint.analyses.results import Result
 from mindprint.report.folder import result_folder
 from mindprint.report.page import Page, write_page
 from mindprint.report.records import write_record, write_tables
 from mindprint.saving.model_files import UnsafeModelError, write_model
 
 
-def save(result: Result, out: str | Path) -> Path:
-    """Write the result's files and report into the folder `out`, and return the report's path.
+def save(result: Result[Any], out: str | Path) -> Path:
+    """Write a result's tables, figures, report and model, and return the report's path.
 
-    An earlier result there is replaced only once the new one is complete.
+    Parameters
+    ----------
+    result
+        What an analysis returned.
+    out
+        A folder. An earlier result there is replaced only once the new one is complete.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import mindprint
+    >>> result = mindprint.predict(mindprint.simulate_cohort(40, 12), target="age", explain="none")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     mindprint.save(result, folder).name
+    'report.html'
     """
     with result_folder(Path(out), [Path(path) for path in result.cohort.sources]) as folder:
         write_result(result, folder)
     return Path(out) / "report.html"
 
 
-def write_result(result: Result, folder: Path, **recorded: Any) -> Page:
+def write_result(result: Result[Any], folder: Path, **recorded: Any) -> Page:
     """Write into a folder that is not yet in place. `recorded` goes into run.json."""
     folder.mkdir(exist_ok=True)
-    parts = vars(result)
-    if parts.get("model") is not None:
+    if result.model is not None:
         try:
-            write_model(parts["model"], folder / "model")
+            write_model(result.model, folder / "model")
         except UnsafeModelError as error:
-            result.cohort.ledger.add("left out", f"the saved model: {error}")
-    for one in parts.get("explanations", [])[:1]:
-        if one.edges is not None:
-            rows = result.fingerprints.iloc[: len(one.rows)].filter(
-                ["participant_id", "event", "run"]
-            )
-            columns = one.edge_table[["region_a", "region_b", "parcellation"]]
-            names: dict[str, Any] = {
-                str(k): v.to_numpy(str) for k, v in (*rows.items(), *columns.items())
-            }
-            np.savez(folder / "edge_fingerprints.npz", values=one.edges, **names)
-    page: Page = import_module(f"mindprint.report.pages.{result.analysis}").page(result)
+            cohort = result.cohort.with_own_ledger()
+            reason = f"the model was not saved: {error}"
+            cohort.ledger.add("left out", reason, code="model_not_saved", caution=True)
+            result = replace(result, cohort=cohort)
+    if result.explanations:
+        _write_edge_fingerprints(result, folder / "edge_fingerprints.npz")
+    page: Page = ANALYSES[result.analysis].page(result)
     write_tables({**result.tables, "ledger": result.ledger}, folder)
     (folder / "methods.md").write_text(page.methods.replace("<", "\\<"), encoding="utf-8")
     write_page(page, folder)
     figures = {one.name: {"caption": one.caption, "is_wide": one.is_wide} for one in page.figures()}
     recorded |= {"summary": page.headline, "figures": figures}
-    write_record(folder, result.analysis, vars(result.settings), result.cohort.sources, **recorded)
+    write_record(folder, result.analysis, dict(result.settings), result.cohort.sources, **recorded)
     return page
+
+
+def _write_edge_fingerprints(result: Result[Any], path: Path) -> None:
+    main = result.explanations[0]
+    if main.edges is None or main.edge_table is None:
+        return
+    rows = result.fingerprints.iloc[: len(main.rows)].filter(["participant_id", "event", "run"])
+    columns = main.edge_table[["region_a", "region_b", "parcellation"]]
+    labels: dict[str, Any] = {
+        str(name): values.to_numpy(str) for name, values in (*rows.items(), *columns.items())
+    }
+    np.savez(path, values=main.edges, **labels)

@@ -74,6 +74,8 @@ class Page:
     answers: Sequence[Answer] = ()
     sections: list[Section] = field(default_factory=list)
     methods: str = ""
+    notes: Sequence[str] = ()
+    """What the terminal adds to the first screen."""
 
     def figures(self) -> list[Figure]:
         return [item for part in self.sections for item in part.items if isinstance(item, Figure)]

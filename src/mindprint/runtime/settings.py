@@ -1,17 +1,37 @@
-"""The base of all settings, which turns validation failures into plain messages."""
+"""The base of all settings. A field's type says how it is checked, and how its flag behaves."""
 
-from typing import Annotated, Any, TypeVar
+import operator
+import re
+from collections.abc import Sequence
+from enum import Enum
+from functools import reduce
+from types import GenericAlias, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from mindprint.errors import InputError, choose
 
 T = TypeVar("T")
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()\[\]]*[)\]])")
+
+
+class Meaning(Enum):
+    """What a setting's value stands for, and its placeholder in a command's help."""
+
+    COLUMN = "COLUMN"
+    EXPRESSION = "EXPR"
+    PATH = "PATH"
+    SECONDS = "S"
+    BAND = "LOW,HIGH"
+    # Such a setting has no flag, so that it cannot be used by accident.
+    STUDY_ONLY = ""
 
 
 def _as_items(value: Any) -> Any:
     if isinstance(value, str):
-        return tuple(part.strip() for part in value.split(",") if part.strip())
+        return tuple(part.strip() for part in _COMMA_OUTSIDE_BRACKETS.split(value) if part.strip())
     return value if isinstance(value, list | tuple) else (value,)
 
 
@@ -23,7 +43,9 @@ def _is_a_band(band: tuple[float, ...]) -> tuple[float, ...]:
 
 # A list, one item, or text with commas.
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_items)]
-Band = Annotated[Several[float], AfterValidator(_is_a_band)]
+Band = Annotated[Several[float], AfterValidator(_is_a_band), Meaning.BAND]
+Column = Annotated[str, Meaning.COLUMN]
+Expression = Annotated[str, Meaning.EXPRESSION]
 
 
 class Settings(BaseModel):
@@ -41,10 +63,51 @@ class Settings(BaseModel):
         try:
             super().__init__(**given)
         except ValidationError as error:
-            raise InputError(describe(error, type(self))) from None
+            raise InputError(_describe(error, type(self))) from None
 
 
-def describe(error: ValidationError, model: type[BaseModel]) -> str:
+def meaning_of(field: FieldInfo) -> Meaning | None:
+    pending = [*field.metadata, field.annotation]
+    for part in pending:
+        if isinstance(part, Meaning):
+            return part
+        pending += get_args(part)
+    return None
+
+
+def is_list(field: FieldInfo) -> bool:
+    """Whether the setting takes several values."""
+    choices = [_bare(choice) for choice in _alternatives(field.annotation)]
+    return any(get_origin(choice) is tuple for choice in choices)
+
+
+def offered_fields(declared: type[Settings]) -> dict[str, FieldInfo]:
+    """The settings that have a flag and a keyword, the required ones first."""
+    fields = sorted(declared.model_fields.items(), key=lambda item: not item[1].is_required())
+    return {name: field for name, field in fields if meaning_of(field) is not Meaning.STUDY_ONLY}
+
+
+def accepted_type(annotation: Any) -> Any:
+    """What a caller may pass, which is more than the checked setting holds."""
+    accepted = []
+    for choice in map(_bare, _alternatives(annotation)):
+        if get_origin(choice) is tuple:
+            item = _bare(get_args(choice)[0])
+            accepted += [str, GenericAlias(Sequence, item), item]
+        else:
+            accepted.append(choice)
+    return Any if Any in accepted else reduce(operator.or_, accepted)
+
+
+def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _bare(annotation: Any) -> Any:
+    return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+
+
+def _describe(error: ValidationError, model: type[BaseModel]) -> str:
     problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     name = str(problem["loc"][0]) if problem["loc"] else ""
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")

@@ -14,6 +14,7 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from mindprint import __version__
+from mindprint.catalogue.features import OF_PEOPLE, OF_WINDOWS
 from mindprint.errors import InputError, listing
 from mindprint.saving.trained import TrainedModel
 
@@ -22,10 +23,14 @@ _INDEX, _ARRAYS, _ESTIMATORS = "model.json", "arrays.safetensors", "estimators.s
 # A class is stored under its name, and its attributes under theirs. Moving one to another module
 # changes this table only; renaming a class or an attribute needs a new format and a migration.
 _MODULES = {
-    "samples.people": "Timeline",
+    "samples.run_grid": "RunGrid",
+    "samples.measures": "SquareRoot FisherZ LogEuclidean "
+    "PartialCorrelation WholeSeries RegionStatistics",
+    "samples.window_measures": "WindowSeries WhitenedSeries Activity "
+    "WindowCorrelation WindowStatistics",
     "saving.signatures": "Signatures",
     "saving.trained": "TrainedModel",
-    "samples.windows": "Clock",
+    "samples.window_plan": "WindowSpec",
     "cohort.regions": "Regions",
     "features.combat": "ComBat",
     "features.covariates": "Adjust CovariateDesign",
@@ -103,6 +108,7 @@ class _Parts:
             case {"estimator": position}:
                 return self.estimators[position]
             case {"object": name, "state": state}:
+                name = {"Timeline": "RunGrid", "Clock": "WindowSpec"}.get(name, name)
                 built = object.__new__(resolve_name(f"{_CLASSES[name]}:{name}"))
                 vars(built).update(self.decode(state))
                 return built
@@ -163,6 +169,12 @@ def load_model(path: str | Path) -> TrainedModel:
         model = parts.decode(index["model"])
         if not isinstance(model, TrainedModel):
             raise TypeError("it holds something else")
+        state = vars(model)
+        if "clock" in state:
+            state.update(window=state.pop("clock"), grid=state.pop("timeline"))
+            table = OF_WINDOWS if model.window else OF_PEOPLE
+            known = {feature.measure.name: feature.measure for feature in table.values()}
+            state["measures"] = tuple(known[name] for name in model.measures)
     except InputError:
         raise
     except Exception as error:  # Three libraries parse these files, each with errors of its own.

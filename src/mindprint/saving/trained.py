@@ -1,13 +1,14 @@
 """A main model fitted on everyone, with all that `apply` needs to use it on new people."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from mindprint.cohort import Regions
 from mindprint.pipeline.pipeline import Pipeline
-from mindprint.samples.people import Timeline
-from mindprint.samples.windows import Clock
+from mindprint.samples.run_grid import RunGrid
+from mindprint.samples.window_plan import WindowSpec
 from mindprint.saving.signatures import Signatures
 
 
@@ -16,13 +17,13 @@ class TrainedModel:
     """`baseline` is the training mean of the named features, and `expected` that of the target.
 
     `required` are the participants' columns that the pipeline needs. A decoder also has its
-    `clock`, the shared `events` it knows (columns of the events table), and a pipeline
+    `window`, the shared `events` it knows (columns of the events table), and a pipeline
     `for_new_events`.
     """
 
     name: str
     pipeline: Pipeline
-    measures: tuple[str, ...]
+    measures: tuple[Any, ...]
     regions: dict[str, Regions]
     band: tuple[float, ...]
     target: str
@@ -34,8 +35,8 @@ class TrainedModel:
     cuts: np.ndarray | None = None
     site: str | None = None
     required: tuple[str, ...] = ()
-    timeline: Timeline | None = None
-    clock: Clock | None = None
+    grid: RunGrid | None = None
+    window: WindowSpec | None = None
     events: dict[str, list[object]] = field(default_factory=dict)
     for_new_events: Pipeline | None = None
 

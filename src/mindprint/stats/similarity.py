@@ -1,8 +1,10 @@
 """Rank correlations between matrices, tested by permuting their rows and columns together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import squareform
 from scipy.stats import kendalltau, rankdata
 
@@ -26,6 +28,12 @@ def matrix_similarity(
     orders = [np.arange(len(fixed)), *(rng.permutation(len(fixed)) for _ in range(count))]
     sums = np.array([np.vdot(fixed, moved[order].take(order, axis=1)) for order in orders])
     return float(ranks[0] @ ranks[1] / scale), float(np.mean(sums >= sums[0] - 1e-6 * scale))
+
+
+def similarity_table(means: Mapping[str, np.ndarray], seed: int) -> pd.DataFrame:
+    """How alike each two groups' mean edges are."""
+    rows = [(a, b, *matrix_similarity(means[a], means[b], seed)) for a, b in combinations(means, 2)]
+    return pd.DataFrame(rows, columns=["group_a", "group_b", "spearman", "p_value"])
 
 
 def dissimilarities(values: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from mindprint.report.page import Figure
-from mindprint.studies.study_file import Analysis
+from mindprint.studies.study_file import StudyAnalysis
 
 _TEXT_COLUMNS = dict.fromkeys(
     ["participant_id", "model", "name", "group", "group_a", "group_b", "run", "region"], str
@@ -19,7 +19,7 @@ _TEXT_COLUMNS = dict.fromkeys(
 
 @dataclass(frozen=True, eq=False)
 class Finished:
-    analysis: Analysis
+    analysis: StudyAnalysis
     out: Path
 
     @property
@@ -28,7 +28,7 @@ class Finished:
 
     @property
     def title(self) -> str:
-        return self.analysis.step.title or self.analysis.name
+        return self.analysis.heading.title or self.analysis.name
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class Finished:
                 self.table(f"figures/{name}"),
                 **drawn[name],
             )
-            for name in self.analysis.step.figures
+            for name in self.analysis.heading.figures
             if name in drawn
         ]
 

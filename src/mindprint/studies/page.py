@@ -28,7 +28,7 @@ def study_page(
         if a.name not in done and not any(f.startswith(f"{a.name} failed") for f in failures)
     ]
     left_out = pd.DataFrame(
-        [(a.step.title or a.name, "--full" if a.step.full else "no --only") for a in skipped],
+        [(a.heading.title or a.name, "--full" if a.heading.full else "no --only") for a in skipped],
         columns=["analysis", "runs with"],
     )
     overview = pd.DataFrame(
@@ -119,7 +119,7 @@ def _leaks(leaks: Sequence[Finished], done: Mapping[str, Finished]) -> list[Item
     for one in leaks:
         scores = one.table("scores")
         scores = pick(scores, metric="accuracy" if "accuracy" in set(scores["metric"]) else "r")
-        leaked, twin, honest = scores.iloc[0], done.get(one.analysis.step.instead_of or ""), "–"
+        leaked, twin, honest = scores.iloc[0], done.get(one.analysis.heading.instead_of or ""), "–"
         drawn.append(
             {"label": one.title, "colour": ORANGE, **leaked[["value", "ci_low", "ci_high"]]}
         )

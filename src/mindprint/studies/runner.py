@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
 
 from mindprint import __version__
-from mindprint.analyses.settings import ANALYSES, DeviceSettings, ReadSettings, WorkerSettings
+from mindprint.analyses.registry import ANALYSES
+from mindprint.analyses.settings import DeviceSettings, ReadSettings, WorkerSettings
 from mindprint.cohort import Cohort
 from mindprint.errors import InputError
 from mindprint.read.cohort import read_cohort
@@ -23,15 +23,12 @@ from mindprint.report.folder import is_whole, result_folder
 from mindprint.report.page import write_page
 from mindprint.report.records import write_record, write_tables
 from mindprint.runtime.caching import caching
+from mindprint.runtime.settings import Meaning, Settings, meaning_of
 from mindprint.runtime.workers import parallel_map, workers
 from mindprint.studies.claims import judge
 from mindprint.studies.finished import Finished, stacked
 from mindprint.studies.page import study_page
-from mindprint.studies.study_file import Analysis, Study, read_study
-
-_PATHS = ("regions", "dominant_events")
-_COLUMNS = ("target", "by", "site", "covariates", "family", "hold_out", "traits")
-_EXPRESSIONS = ("where", "train", "test", "controls", "isfc_group")
+from mindprint.studies.study_file import Study, StudyAnalysis, read_study
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +44,7 @@ class StudyOutcome:
 
 @dataclass(frozen=True, eq=False)
 class _Job:
-    analysis: Analysis
+    analysis: StudyAnalysis
     cohort: Cohort
     arguments: dict[str, Any]
     key: str
@@ -64,9 +61,38 @@ def run_study(
     jobs: int = 1,
     cluster: str | None = None,
 ) -> StudyOutcome:
-    """Run a study file, or the built-in study "movie" or "autism", into the folder `out`.
+    """Run a study's analyses, except those that are already up to date, and judge its claims.
 
-    An analysis that fails is named in `failures`, and the others still run.
+    Parameters
+    ----------
+    study
+        A TOML file, or the built-in study "movie" or "autism".
+    out
+        The folder for the results.
+    data
+        The folder that the study's paths start from; by default the study file's own.
+    full
+        Also run the analyses marked `full`.
+    only
+        Run only the analyses whose names match these patterns, separated by commas.
+    device, jobs, cluster
+        As for each analysis.
+
+    Returns
+    -------
+    The `report`'s path, the `claims`, and any `failures`: one analysis does not stop the others.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> with tempfile.TemporaryDirectory() as name:
+    ...     folder = Path(name)
+    ...     np.save(folder / "scans.npy", np.random.default_rng(0).normal(size=(20, 60, 8)))
+    ...     text = 'data.series = "scans.npy"\\nanalysis.types = {kind = "subtype", max_k = 2}'
+    ...     _ = (folder / "study.toml").write_text(text)
+    ...     run_study(folder / "study.toml", folder / "results").computed
+    ['types']
     """
     plan, out = read_study(study), Path(out).absolute()
     spreading = WorkerSettings(jobs=jobs, cluster=cluster)
@@ -80,7 +106,7 @@ def run_study(
     wanted = [
         a
         for a in plan.analyses
-        if (full or not a.step.full) and any(fnmatch(a.name, p) for p in patterns)
+        if (full or not a.heading.full) and any(fnmatch(a.name, p) for p in patterns)
     ]
     if not wanted:
         raise InputError(
@@ -90,7 +116,7 @@ def run_study(
     inputs = {
         root / path
         for a in wanted
-        for path in (*(a.step.series or plan.data.series), *plan.data.participants)
+        for path in (*(a.heading.series or plan.data.series), *plan.data.participants)
     }
     with result_folder(out, sorted(inputs)) as folder, workers(**vars(spreading)), caching():
         planned = _plan(plan, wanted, root, overrides)
@@ -136,59 +162,53 @@ def run_study(
 
 
 def _plan(
-    study: Study, analyses: Sequence[Analysis], root: Path, overrides: dict[str, Any]
+    study: Study, analyses: Sequence[StudyAnalysis], root: Path, overrides: dict[str, Any]
 ) -> list[_Job]:
     """Reads each set of series once, and checks every analysis's columns against it."""
-    reading = {name: getattr(study.data, name) for name in ReadSettings.model_fields}
+    reading = study.data.model_dump(include=set(ReadSettings.model_fields))
+    tables = [root / path for path in study.data.participants]
     cohorts: dict[tuple[str, ...], Cohort] = {}
     jobs = []
     for analysis in analyses:
-        series = analysis.step.series or study.data.series
+        heading = analysis.heading
+        series = heading.series or study.data.series
         if series not in cohorts:
-            cohorts[series] = read_cohort(
-                [root / s for s in series], [root / p for p in study.data.participants], **reading
-            )
-        cohort, declared = cohorts[series], ANALYSES[analysis.step.kind]
-        arguments = analysis.settings | {
+            cohorts[series] = read_cohort([root / path for path in series], tables, **reading)
+        cohort = cohorts[series]
+        declared = ANALYSES[heading.kind].settings
+        applicable = {
             key: value for key, value in overrides.items() if key in declared.model_fields
         }
-        _check_columns(analysis.name, cohort, vars(declared(**arguments)))
-        files = {
-            key: root / str(arguments[key])
-            for key in _PATHS
-            if key in arguments and (root / str(arguments[key])).exists()
-        }
-        files |= {"events": root / analysis.step.events} if analysis.step.events else {}
+        arguments = analysis.settings | applicable
+        settings = declared(**arguments)
+        _check_columns(analysis.name, cohort, settings)
+        named = {key: root / str(value) for key, value in _meaning(settings, Meaning.PATH).items()}
+        files = {key: path for key, path in named.items() if path.exists()}
+        if heading.events:
+            files["events"] = root / heading.events
+        sources = {os.path.relpath(path, root): digest for path, digest in cohort.sources.items()}
         contents = {key: _contents(path) for key, path in files.items()}
-        described = [
-            __version__,
-            analysis.step.kind,
-            arguments,
-            reading,
-            series,
-            {os.path.relpath(path, root): digest for path, digest in cohort.sources.items()},
-            contents,
-        ]
-        key = hashlib.sha256(
-            json.dumps(described, sort_keys=True, default=str).encode()
-        ).hexdigest()
-        jobs.append(
-            _Job(
-                analysis,
-                cohort,
-                arguments | {name: path.absolute() for name, path in files.items()},
-                key,
-            )
-        )
+        described = [__version__, heading.kind, arguments, reading, series, sources, contents]
+        key = hashlib.sha256(json.dumps(described, sort_keys=True, default=str).encode())
+        arguments |= {name: path.absolute() for name, path in files.items()}
+        jobs.append(_Job(analysis, cohort, arguments, key.hexdigest()))
     return jobs
 
 
-def _check_columns(name: str, cohort: Cohort, settings: dict[str, Any]) -> None:
+def _meaning(settings: Settings, meaning: Meaning) -> dict[str, Any]:
+    """The settings that were given a value of this meaning."""
+    fields = type(settings).model_fields
+    return {
+        name: value for name, value in settings if value and meaning_of(fields[name]) is meaning
+    }
+
+
+def _check_columns(name: str, cohort: Cohort, settings: Settings) -> None:
     try:
-        for value in filter(None, map(settings.get, _COLUMNS)):
+        for value in _meaning(settings, Meaning.COLUMN).values():
             for column in [value] if isinstance(value, str) else value:
                 cohort.column(column)
-        for expression in filter(None, map(settings.get, _EXPRESSIONS)):
+        for expression in _meaning(settings, Meaning.EXPRESSION).values():
             cohort.matching(expression)
     except InputError as error:
         raise InputError(f"[analysis.{name}]: {error}") from None
@@ -207,14 +227,10 @@ def _is_done(folder: Path, key: str) -> bool:
 
 def _run(out: Path, job: _Job) -> str | None:
     """Returns what went wrong, if anything did."""
-    kind = job.analysis.step.kind
+    analyse = ANALYSES[job.analysis.heading.kind].function
     try:
         with result_folder(out / "analyses" / job.analysis.name) as folder:
-            write_result(
-                resolve_name(f"mindprint.analyses.{kind}:{kind}")(job.cohort, **job.arguments),
-                folder,
-                study_key=job.key,
-            )
+            write_result(analyse(job.cohort, **job.arguments), folder, study_key=job.key)
     except InputError as error:
         return str(error)
     return None

@@ -9,7 +9,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
-from mindprint.analyses.settings import ANALYSES, ModelSettings, ReadSettings
+from mindprint.analyses.registry import ANALYSES
+from mindprint.analyses.settings import ModelSettings, ReadSettings
 from mindprint.catalogue.recipes import recipes_for
 from mindprint.errors import InputError, choose
 from mindprint.runtime.settings import Settings, Several
@@ -18,7 +19,7 @@ BUILT_IN = ("movie", "autism")
 FORMAT = 1
 MAX_BYTES = 1_000_000
 MAX_ANALYSES = 1000
-_KINDS = [kind for kind in ANALYSES if kind != "apply"]
+_KINDS = [kind for kind, analysis in ANALYSES.items() if not analysis.takes_model]
 
 
 class Data(ReadSettings):
@@ -26,7 +27,7 @@ class Data(ReadSettings):
     participants: Several[str] = ()
 
 
-class Step(Settings):
+class Heading(Settings):
     """What an [analysis.NAME] table holds besides its analysis's settings."""
 
     kind: str
@@ -65,9 +66,9 @@ class _File(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class StudyAnalysis:
     name: str
-    step: Step
+    heading: Heading
     settings: dict[str, Any]
 
 
@@ -78,7 +79,7 @@ class Study:
     title: str
     notes: tuple[str, ...]
     data: Data
-    analyses: list[Analysis]
+    analyses: list[StudyAnalysis]
     claims: list[Claim]
     folder: Path | None
 
@@ -125,7 +126,9 @@ def _study(file: _File, folder: Path | None) -> Study:
     with _within("[defaults]"):
         for key in defaults:
             _require_key(
-                key, [name for kind in _KINDS for name in ANALYSES[kind].model_fields] + ["events"]
+                key,
+                [name for kind in _KINDS for name in ANALYSES[kind].settings.model_fields]
+                + ["events"],
             )
     analyses = []
     for name, table in file.analysis.items():
@@ -137,8 +140,8 @@ def _study(file: _File, folder: Path | None) -> Study:
             f"It needs from 1 to {MAX_ANALYSES} analyses, each with a name of its own."
         )
     for analysis in analyses:
-        if analysis.step.instead_of is not None:
-            _require_key(analysis.step.instead_of, names, "analysis")
+        if analysis.heading.instead_of is not None:
+            _require_key(analysis.heading.instead_of, names, "analysis")
     claims = []
     for number, table in enumerate(file.claim, 1):
         with _within(f"claim {number}"):
@@ -170,33 +173,32 @@ def _variants(name: str, table: dict[str, Any]) -> list[tuple[str, dict[str, Any
     ]
 
 
-def _analysis(name: str, table: dict[str, Any], defaults: dict[str, Any]) -> Analysis:
+def _analysis(name: str, table: dict[str, Any], defaults: dict[str, Any]) -> StudyAnalysis:
     if not re.fullmatch(r"\w[\w-]{0,80}", name):
         raise InputError("A name becomes a folder, so use only letters, digits, - and _.")
     if "kind" not in table:
         raise InputError(f"Say which kind of analysis it is: kind = one of {', '.join(_KINDS)}.")
     kind = choose("kind of analysis", str(table["kind"]), _KINDS)
-    declared = ANALYSES[kind].model_fields
+    declared = ANALYSES[kind].settings.model_fields
     for key in table:
-        _require_key(key, [*Step.model_fields, *declared])
-    events = {"events": defaults.get("events")} if kind == "decode" else {}
-    step = Step(
-        **(events | {key: table[key] for key in Step.model_fields if key in table} | {"kind": kind})
-    )
-    if (kind == "decode" and not step.events) or (
-        step.events and kind not in ("decode", "compare")
-    ):
-        raise InputError(
-            "decode needs events, compare may have them, and the other kinds take none."
-        )
+        _require_key(key, [*Heading.model_fields, *declared])
+    takes_events = ANALYSES[kind].events
+    given = {key: table[key] for key in Heading.model_fields if key in table} | {"kind": kind}
+    if takes_events == "required":
+        given.setdefault("events", defaults.get("events"))
+    heading = Heading(**given)
+    if takes_events == "required" and not heading.events:
+        raise InputError(f"{kind} needs events.")
+    if takes_events == "none" and heading.events:
+        raise InputError(f"{kind} takes no events.")
     # An empty text switches a default off, since TOML has no null.
     settings = {
         key: value for key, value in (defaults | table).items() if key in declared and value != ""
     }
-    checked = ANALYSES[kind](**settings)
+    checked = ANALYSES[kind].settings(**settings)
     if isinstance(checked, ModelSettings):
-        recipes_for(checked, windows=kind == "decode")
-    return Analysis(name, step, settings)
+        recipes_for(checked.model, checked.features, windows=takes_events == "required")
+    return StudyAnalysis(name, heading, settings)
 
 
 def _require_key(key: str, known: list[str], what: str = "key") -> None:

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.apply import Application
+from mindprint.analyses.results import Application
 from mindprint.evaluate.scoring import main_metric
 from mindprint.report.figures import charts
 from mindprint.report.figures.glass_brain import glass_brain
 from mindprint.report.page import Item, Page, Text, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import finish_page, warnings_about
+from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import METHOD_NAMES, people_section
 from mindprint.report.pages.wording import cohort_words
 
@@ -22,7 +22,7 @@ def page(result: Application) -> Page:
         f"{model.target} was predicted for {len(result.cohort):,} people. No true values were at "
         "hand to score the predictions."
     )
-    if any("training set" in entry.reason for entry in result.cohort.ledger.entries):
+    if result.cohort.ledger.has("trained_on"):
         headline = (
             f"{model.target} was predicted for {len(result.cohort):,} people. Those whom the "
             "model was trained on cannot validate it."
@@ -45,9 +45,8 @@ def page(result: Application) -> Page:
     explanations = [] if is_useless else result.explanations
     sections = [
         *section(
-            "Cautions",
+            "The model",
             caution if is_useless else None,
-            warnings_about(result, "ComBat left", "not the events", "model knows only"),
         ),
         *sections,
         *section("One person's fingerprint", _fingerprint(result) if explanations else None),
@@ -70,7 +69,7 @@ def page(result: Application) -> Page:
 
 def _fingerprint(result: Application) -> list[Item]:
     (found,), people = result.explanations, result.fingerprints["participant_id"]
-    person = vars(result.settings)["person"] or people.iloc[0]
+    person = result.settings.person or people.iloc[0]
     own = np.flatnonzero(people.str.casefold() == person.casefold())
     if not len(own):
         return [

@@ -1,20 +1,18 @@
 """The sections that every analysis has: who was in it, what was left out, and the methods."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from mindprint import __version__
-from mindprint.analyses.preparation import (
-    AGE_COLUMNS,
-    MOTION_COLUMNS,
-    SEX_COLUMNS,
-    first_column,
-    labels,
-)
-from mindprint.analyses.result import Result
+from mindprint.analyses.results import Result
+from mindprint.analyses.settings import ConfoundSettings, InspectSettings
 from mindprint.cohort import Cohort
-from mindprint.report.page import Item, Page, Table, Text, section
-from mindprint.report.pages.ledger import ledger_section
+from mindprint.cohort.columns import find_column
+from mindprint.cohort.roles import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, Roles
+from mindprint.report.page import Page, Table, Text, section
+from mindprint.report.pages.ledger import ledger_lines, ledger_section
 from mindprint.report.pages.wording import joined
 
 _MOST_LEVELS = 4
@@ -71,25 +69,25 @@ def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: l
     """The page with its cohort, ledger and methods. `groups` splits the demographics."""
     paragraph = " ".join([_data_sentences(result), *filter(None, methods)])
     cited = [reference for key, reference in REFERENCES.items() if key in paragraph]
+    ledger = result.cohort.ledger
+    cautions = [Text(f"Note that {reason}.", is_warning=True) for reason in ledger.cautions()]
     sections = [
-        *section("Cautions", warnings_about(result, "a poor stand-in", "so small a cohort")),
+        *section("Cautions", cautions),
         *page.sections,
         *section("Cohort", demographics(result, groups), _motion(result), _regions(result)),
         *ledger_section(result.cohort.ledger),
         *section("Methods", Text(paragraph), Text("\n".join(cited)) if cited else None),
     ]
-    markdown = (
-        f"# Methods\n\n{paragraph}\n"
-        + "\n## References\n\n" * bool(cited)
-        + "".join(f"- {line}\n" for line in cited)
-    )
-    return Page(page.title, page.subtitle, page.headline, page.answers, sections, markdown)
+    markdown = f"# Methods\n\n{paragraph}\n"
+    if cited:
+        markdown += "\n## References\n\n" + "".join(f"- {line}\n" for line in cited)
+    return replace(page, sections=sections, methods=markdown, notes=ledger_lines(ledger))
 
 
 def demographics(result: Result, groups: pd.Series | None) -> Table:
-    cohort, settings = result.cohort, vars(result.settings)
-    usual = [first_column(cohort, names) for names in (AGE_COLUMNS, SEX_COLUMNS, MOTION_COLUMNS)]
-    names = [*usual, *settings.get("covariates", ()), settings.get("site")]
+    cohort = result.cohort
+    usual = (AGE_COLUMNS, SEX_COLUMNS, MOTION_COLUMNS)
+    names = [*(find_column(cohort.participants, *own) for own in usual), *result.roles.confounds]
     parts = {"Everyone": np.ones(len(cohort), dtype=bool)}
     if groups is not None and groups.nunique() <= 2 * _MOST_LEVELS:
         parts |= {
@@ -100,7 +98,7 @@ def demographics(result: Result, groups: pd.Series | None) -> Table:
     )
     rows = {"People": [str(mask.sum()) for mask in parts.values()]}
     for name in dict.fromkeys(str(cohort.column(name).name) for name in names if name):
-        column = _as_shown(cohort, name, settings.get("site"))
+        column = _as_shown(cohort, name, result.roles.site)
         rows[name] = [_describe(column[mask]) for mask in parts.values()]
     if not cohort.parcellations[0].runs[0][0].is_matrix:
         rows["Volumes"] = [_describe(volumes[mask]) for mask in parts.values()]
@@ -108,36 +106,24 @@ def demographics(result: Result, groups: pd.Series | None) -> Table:
     return Table(table, "Numbers are mean ± standard deviation, with the range.")
 
 
-def warnings_about(result: Result, *phrases: str) -> list[Item]:
-    """The ledger's reasons that contain one of the phrases, where a reader will see them."""
-    reasons = dict.fromkeys(entry.reason for entry in result.cohort.ledger.entries)
-    return [
-        Text(f"Note that {reason}.", is_warning=True)
-        for reason in reasons
-        if any(phrase in reason for phrase in phrases)
-    ]
-
-
-def confound_sentence(result: Result, where: str) -> str:
-    settings = vars(result.settings)
-    kept = (
-        f", keeping the effects of {joined(settings['covariates'])}"
-        if settings["covariates"]
-        else ""
-    )
-    removed = joined(filter(None, [*settings["covariates"], settings["site"]]))
-    return " ".join(
-        [f"Sites were harmonised by ComBat (Fortin et al. 2018){kept}, {where}."]
-        * (settings["harmonise"] == "combat")
-        + [f"The features were adjusted for {removed} by linear regression, {where}."]
-        * settings["adjust"]
-    )
+def cleaning_sentences(settings: ConfoundSettings, roles: Roles, fitted: str) -> str:
+    """`fitted` says on whom."""
+    sentences = []
+    if settings.harmonise == "combat":
+        kept = f", keeping the effects of {joined(roles.covariates)}" if roles.covariates else ""
+        sentences.append(f"Sites were harmonised by ComBat (Fortin et al. 2018){kept}, {fitted}.")
+    if settings.adjust:
+        removed = joined(roles.confounds)
+        sentences.append(
+            f"The features were adjusted for {removed} by linear regression, {fitted}."
+        )
+    return " ".join(sentences)
 
 
 def _as_shown(cohort: Cohort, name: str, site: str | None) -> pd.Series:
     column = cohort.column(name)
     is_coded = column.nunique() <= 2 or (site is not None and cohort.column(site).name == name)
-    return labels(cohort, name) if is_coded else column
+    return cohort.labels(name) if is_coded else column
 
 
 def _describe(values: pd.Series) -> str:
@@ -169,7 +155,7 @@ def _motion(result: Result) -> Table | None:
 
 
 def _regions(result: Result) -> Table | None:
-    if vars(result.settings).get("regions") is None:
+    if not isinstance(result.settings, InspectSettings) or result.settings.regions is None:
         return None
     tables = [p.regions.table().assign(parcellation=p.name) for p in result.cohort.parcellations]
     return Table(
@@ -180,17 +166,16 @@ def _regions(result: Result) -> Table | None:
 
 
 def _data_sentences(result: Result) -> str:
-    cohort, settings = result.cohort, vars(result.settings)
-    parts = joined(f"{len(p.regions)} regions of {p.name}" for p in cohort.parcellations)
-    chosen = f" (those matching {settings['where']})" if settings.get("where") else ""
-    band = settings.get("band")
-    filtering = f" Series were band-passed from {band[0]:g} to {band[1]:g} Hz." if band else ""
-    family = (
-        f" People of one {settings['family']} were treated as one unit."
-        if settings.get("family")
-        else ""
-    )
-    return (
-        f"Data from {len(cohort)} people{chosen}, on {parts}, were analysed with mindprint "
-        f"{__version__}.{filtering}{family}"
-    )
+    settings = result.settings
+    parts = joined(f"{len(own)} regions of {name}" for name, own in result.cohort.regions.items())
+    chosen = f" (those matching {settings.where})" if settings.where else ""
+    sentences = [
+        f"Data from {len(result.cohort)} people{chosen}, on {parts}, were analysed with mindprint "
+        f"{__version__}."
+    ]
+    if isinstance(settings, InspectSettings) and settings.band:
+        low_hz, high_hz = settings.band
+        sentences.append(f"Series were band-passed from {low_hz:g} to {high_hz:g} Hz.")
+    if result.roles.family:
+        sentences.append(f"People of one {result.roles.family} were treated as one unit.")
+    return " ".join(sentences)

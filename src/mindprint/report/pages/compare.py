@@ -3,15 +3,13 @@
 import pandas as pd
 
 from mindprint.analyses.compare import EVERYONE
-from mindprint.analyses.preparation import labels
-from mindprint.analyses.result import Result
+from mindprint.analyses.results import Result
 from mindprint.analyses.settings import CompareSettings
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.explain.explaining import regions_of
 from mindprint.report.figures.glass_brain import glass_brain
 from mindprint.report.figures.matrices import matrices
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
-from mindprint.report.pages.common import confound_sentence, finish_page
+from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
 
 _PART = ["subset", "feature", "parcellation"]
@@ -19,9 +17,8 @@ _PAIR = [*_PART, "group_a", "group_b"]
 _MOST_DRAWN_PARTS, _MOST_DRAWN_EDGES, _MOST_PANELS = 12, 60, 9
 
 
-def page(result: Result) -> Page:
+def page(result: Result[CompareSettings]) -> Page:
     settings = result.settings
-    assert isinstance(settings, CompareSettings)
     tests, verdict = result.edge_tests, first(result.verdicts, question="groups_differ")
     whole = pick(tests, subset=EVERYONE)
     adjusted = joined(filter(None, [*settings.covariates, settings.site]))
@@ -103,7 +100,7 @@ def page(result: Result) -> Page:
         f"{joined(name.upper() for name in settings.features)}, edge by edge, by linear "
         f"models{' adjusted for ' + adjusted if adjusted else ''}, at a false discovery rate of "
         f"{settings.fdr:g} within each comparison.",
-        confound_sentence(result, "without the groups"),
+        cleaning_sentences(settings, result.roles, "without the groups"),
         "ISFC (Simony et al. 2016) used one leave-one-out reference for all groups; its "
         "one-sample tests used pairwise values with jackknife errors."
         * ("isfc" in settings.features),
@@ -114,7 +111,7 @@ def page(result: Result) -> Page:
     return finish_page(
         Page(f"Comparing {settings.by}", cohort_words(result), headline, answers, sections),
         result,
-        labels(result.cohort, settings.by),
+        result.cohort.labels(settings.by),
         methods,
     )
 
@@ -134,7 +131,7 @@ def _matrices(result: Result) -> list[Item]:
     items: list[Item] = []
     parts = list(result.group_means.groupby(_PART, sort=False))
     for count, ((subset, feature, parcellation), means) in enumerate(parts[:_MOST_DRAWN_PARTS], 1):
-        regions = regions_of(result.cohort)[parcellation].table()
+        regions = result.cohort.regions[parcellation].table()
         about = f"{feature.upper()} in {parcellation}" + (
             "" if subset == EVERYONE else f", {subset}"
         )

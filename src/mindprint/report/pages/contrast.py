@@ -1,21 +1,19 @@
 """The page of a contrastive analysis."""
 
-from mindprint.analyses.preparation import labels
-from mindprint.analyses.result import Result
+from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ContrastSettings
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.figures import charts
 from mindprint.report.page import Page, Table, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import confound_sentence, finish_page, warnings_about
+from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.wording import cohort_words, joined, pick
 
 _MOST_REGIONS_DRAWN = 40
 
 
-def page(result: Result) -> Page:
+def page(result: Result[ContrastSettings]) -> Page:
     settings = result.settings
-    assert isinstance(settings, ContrastSettings)
     rsa, vectors = result.rsa, result.eigenvectors
     passed = rsa[rsa["q_value"] <= LEVEL]
     follows = {
@@ -38,7 +36,6 @@ def page(result: Result) -> Page:
     sections = [
         *section(
             "What each space follows",
-            warnings_about(result, "collapsed"),
             charts.grouped_bars(
                 "rsa",
                 tau[traits],
@@ -88,7 +85,7 @@ def page(result: Result) -> Page:
         "A contrastive VAE (Abid and Zou 2019) with 16 shared and 16 specific latents, and a "
         f"plain VAE with 32, were fitted to connectivity {settings.encode} in {settings.folds} "
         "folds.",
-        confound_sentence(result, "fitted in each training set"),
+        cleaning_sentences(settings, result.roles, "fitted in each training set"),
         "Within each held-out fold, distances between latents were compared with differences in "
         f"each trait by Kendall's tau, tested by {settings.permutations} permutations of people "
         "with control of the false discovery rate.",
@@ -101,4 +98,4 @@ def page(result: Result) -> Page:
         answers,
         sections,
     )
-    return finish_page(opening, result, labels(result.cohort, settings.target), methods)
+    return finish_page(opening, result, result.cohort.labels(settings.target), methods)

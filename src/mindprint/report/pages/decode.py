@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mindprint.analyses.decode import KNOWN, NEW, RELABELLED, Decoding
+from mindprint.analyses.results import KNOWN_EVENTS, NEW_EVENTS, RELABELLED_EVENTS, Decoding
 from mindprint.analyses.settings import DecodeSettings
 from mindprint.evaluate.window_tests import METRIC
 from mindprint.report.figures import charts
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import finish_page, warnings_about
+from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import (
     explanation_sections,
     explanation_sentence,
@@ -26,12 +26,11 @@ from mindprint.report.pages.wording import (
     scheme_words,
 )
 
-_SCHEMES = {KNOWN: ", on known events", NEW: ", on new events"}
+_SCHEMES = {KNOWN_EVENTS: ", on known events", NEW_EVENTS: ", on new events"}
 
 
 def page(result: Decoding) -> Page:
     settings, states = result.settings, result.target.classes or ()
-    assert isinstance(settings, DecodeSettings)
     is_locked = settings.isfc_reference == "time-locked" and "isfc" in result.recipes[0].features
     caution = (
         "Time-locked ISFC compares each window with a reference cut at its true event, which "
@@ -41,7 +40,6 @@ def page(result: Decoding) -> Page:
         *section(
             "Scores",
             Text(caution, True) if is_locked else None,
-            warnings_about(result, "new events"),
             [
                 shown.score_chart(
                     f"scores_{s}",
@@ -77,7 +75,7 @@ def page(result: Decoding) -> Page:
         *people_section(result, result.explanations),
     ]
     subtitle = (
-        f"{cohort_words(result)} · {len(result.events)} events in {result.clock.length_s:g} s "
+        f"{cohort_words(result)} · {len(result.events)} events in {result.window.length_s:g} s "
         f"windows · {result.scored[0].model}"
     )
     headline = LEAK_HEADLINE.format(settings.leak) if settings.leak else _headline(result)
@@ -105,11 +103,11 @@ def _accuracy(result: Decoding, **wanted: object) -> str:
 
 def _headline(result: Decoding) -> str:
     known, chance = (
-        _accuracy(result, scheme=KNOWN),
+        _accuracy(result, scheme=KNOWN_EVENTS),
         f"Chance is {1 / len(result.target.classes or ()):.0%}.",
     )
     if result.answer("new_events") == "yes":
-        new = shown.main_score(result.scores, METRIC, scheme=NEW)
+        new = shown.main_score(result.scores, METRIC, scheme=NEW_EVENTS)
         return (
             f"The states can be decoded: balanced accuracy is {new} in new people on new events, "
             f"and {known} on events that the model knows. {chance}"
@@ -137,9 +135,8 @@ def _answers(result: Decoding) -> list[Answer]:
         f"{p_is(chance['p_value'])}."
     )
     if "relabellings" in result.tables:
-        known += (
-            f" Arbitrary labels on the same events score {_accuracy(result, scheme=RELABELLED)}."
-        )
+        arbitrary = _accuracy(result, scheme=RELABELLED_EVENTS)
+        known += f" Arbitrary labels on the same events score {arbitrary}."
     shifted = (
         f"Series shifted in time score {_accuracy(result, role='control')}. The gain is "
         f"{change(control)}; {p_is(control['p_value'])}."
@@ -184,7 +181,7 @@ def _relabelled(result: Decoding) -> Item | None:
 
 
 def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
-    clock, (main, *others) = result.clock, result.recipes
+    clock, (main, *others) = result.window, result.recipes
     scheme = (
         "train-test"
         if settings.train

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.result import Result
+from mindprint.analyses.results import Result
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.explain.fingerprints import DOMINANT_SHARE, Explanation
 from mindprint.report.figures import charts

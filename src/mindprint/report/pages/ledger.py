@@ -6,30 +6,38 @@ from mindprint.cohort import Ledger
 from mindprint.report.page import Section, Table, Text, section
 
 _MOST_LINES = 8
+_MOST_REASONS = 4
 
 
 def _counts(ledger: Ledger) -> pd.DataFrame:
-    rows = ledger.table()
-    kinds = rows["reason"].str.replace(r"^\d+ (?=censored)|(?<=the window )of \S+ ", "", regex=True)
-    counts = rows.groupby([rows["action"], kinds], sort=False).agg(
-        rows=("action", "size"), people=("participant_id", "nunique")
-    )
-    return counts.reset_index()
+    """A row for each kind of case. One reason stands for a kind that has many."""
+    rows = []
+    for (action, code), kind in ledger.table().groupby(["action", "code"], sort=False):
+        reasons = kind.groupby("reason", sort=False)
+        if reasons.ngroups > _MOST_REASONS:
+            cases = [(f"{kind['reason'].iloc[0]}, and the like", kind)]
+        else:
+            cases = list(reasons)
+        rows += [
+            (action, reason, len(own), own["participant_id"].nunique(), code)
+            for reason, own in cases
+        ]
+    return pd.DataFrame(rows, columns=["action", "reason", "rows", "people", "code"])
 
 
 def ledger_lines(ledger: Ledger) -> list[str]:
     """For the terminal."""
-    rows = _counts(ledger)
-    lines = [
-        f"{row.action.capitalize()}: {row.reason}" + f" (in {row.people} people)" * (row.people > 1)
-        for row in rows.itertuples()
-        if not row.reason.endswith("from its centre")
-    ]
-    return lines[:_MOST_LINES] + ["The rest is in ledger.tsv."] * (len(lines) > _MOST_LINES)
+    lines = []
+    for row in _counts(ledger).query("code != 'region_stand_in'").itertuples():
+        people = f" (in {row.people} people)" if row.people > 1 else ""
+        lines.append(f"{row.action.capitalize()}: {row.reason}{people}")
+    if len(lines) > _MOST_LINES:
+        return [*lines[:_MOST_LINES], "The rest is in ledger.tsv."]
+    return lines
 
 
 def ledger_section(ledger: Ledger) -> list[Section]:
-    counts = _counts(ledger)
+    counts = _counts(ledger).drop(columns="code")
     if counts.empty:
         return section("Ledger", Text("Nothing was left out or filled in."))
     counts["people"] = counts["people"].astype(object).mask(counts["people"] == 0)

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.model_result import ModelResult
-from mindprint.analyses.settings import PredictSettings
-from mindprint.evaluate.metrics import CHANCE
+from mindprint.analyses.results import Prediction
+from mindprint.evaluate.metrics import CHANCE_LEVELS
 from mindprint.evaluate.scoring import main_metric, null_scores
 from mindprint.report.figures import charts
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import confound_sentence, finish_page, warnings_about
+from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.explanations import (
     explanation_sections,
     explanation_sentence,
@@ -33,8 +32,8 @@ LEAK_HEADLINE = (
 )
 
 
-def page(result: ModelResult) -> Page:
-    settings, main, target = _settings(result), result.scored[0], result.target
+def page(result: Prediction) -> Page:
+    settings, main, target = result.settings, result.scored[0], result.target
     metric, classes = main_metric(main.held), target.classes
     names = (
         None
@@ -46,7 +45,6 @@ def page(result: ModelResult) -> Page:
     sections = [
         *section(
             "Scores",
-            warnings_about(result, "collapsed", "ComBat left", "has one person", "CPM selected"),
             shown.score_chart(
                 "scores",
                 result.scores,
@@ -67,7 +65,7 @@ def page(result: ModelResult) -> Page:
             _null(result, metric),
             shown.learning_chart(result, metric),
         ),
-        *section("Scores by group", shown.group_charts(result, metric, CHANCE[metric])),
+        *section("Scores by group", shown.group_charts(result, metric, CHANCE_LEVELS[metric])),
         *explanation_sections(result, result.explanations, names),
         *section("Selections", _selections(result)),
         *people_section(result, result.explanations),
@@ -86,16 +84,11 @@ def page(result: ModelResult) -> Page:
     )
 
 
-def _settings(result: ModelResult) -> PredictSettings:
-    assert isinstance(result.settings, PredictSettings)
-    return result.settings
+def _covariates(result: Prediction) -> str:
+    return joined(result.roles.confounds)
 
 
-def _covariates(result: ModelResult) -> str:
-    return joined(filter(None, [*_settings(result).covariates, _settings(result).site]))
-
-
-def _headline(result: ModelResult) -> str:
+def _headline(result: Prediction) -> str:
     name, scores = result.target.name, result.scores
     metric = main_metric(result.scored[0].held)
     figure, claim = shown.figure_words(scores, metric), f"The brain data predict {name}"
@@ -110,8 +103,8 @@ def _headline(result: ModelResult) -> str:
     if result.answer("above_chance") == "untested":
         return f"Not tested against chance. For {name}, {figure}."
     if result.answer("above_chance") == "no":
-        site = _settings(result).site
-        if site and first(scores, metric=metric)["ci_low"] > CHANCE[metric]:
+        site = result.settings.site
+        if site and first(scores, metric=metric)["ci_low"] > CHANCE_LEVELS[metric]:
             return (
                 f"These brain data seem to predict {name}, but recognising the {site} would do "
                 f"as well: {figure}."
@@ -122,7 +115,7 @@ def _headline(result: ModelResult) -> str:
     return f"{claim}: {figure}."
 
 
-def _covariates_answer(result: ModelResult, metric: str) -> Answer:
+def _covariates_answer(result: Prediction, metric: str) -> Answer:
     verdict = first(result.verdicts, question="beyond_covariates")
     if verdict["answer"] == "untested":
         reason = (
@@ -141,7 +134,7 @@ def _covariates_answer(result: ModelResult, metric: str) -> Answer:
     return Answer(f"Do the brain data add to {_covariates(result)}?", verdict["answer"], reason)
 
 
-def _null(result: ModelResult, metric: str) -> Item | None:
+def _null(result: Prediction, metric: str) -> Item | None:
     held = result.scored[0].held
     if held.null_outputs is None:
         return None
@@ -152,7 +145,7 @@ def _null(result: ModelResult, metric: str) -> Item | None:
     )
 
 
-def _selections(result: ModelResult) -> list[Item]:
+def _selections(result: Prediction) -> list[Item]:
     items: list[Item] = []
     if "dominant_regions" in result.tables:
         rows = result.dominant_regions.sort_values("share_of_folds", ascending=False)
@@ -184,8 +177,8 @@ def _selections(result: ModelResult) -> list[Item]:
     return items
 
 
-def _methods(result: ModelResult) -> list[str]:
-    settings, (main, *others), scheme = _settings(result), result.recipes, result.scored[0].scheme
+def _methods(result: Prediction) -> list[str]:
+    settings, (main, *others), scheme = result.settings, result.recipes, result.scored[0].scheme
     tests = dict(
         zip(result.verdicts["question"], result.verdicts["test"].fillna("skipped"), strict=True)
     )
@@ -205,7 +198,7 @@ def _methods(result: ModelResult) -> list[str]:
         f"Only the {settings.dominant} regions most important in each training set were kept."
         if settings.dominant
         else "",
-        confound_sentence(result, "fitted in each training set"),
+        cleaning_sentences(settings, result.roles, "fitted in each training set"),
         "Everything that learns from more than one person was fitted on the training side only."
         * (not settings.leak),
         "Intervals are from 1,000 bootstrap samples of people, widened for the dependence "

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from mindprint.analyses.result import Result
-from mindprint.evaluate.metrics import CHANCE
+from mindprint.analyses.results import Result
+from mindprint.evaluate.metrics import CHANCE_LEVELS
 from mindprint.evaluate.tables import Scored
 from mindprint.report.figures import charts, classification
 from mindprint.report.figures.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE
@@ -44,7 +44,7 @@ def score_chart(name: str, scores: pd.DataFrame, metric: str, caption: str) -> F
         "model",
         METRIC_NAMES[metric],
         caption,
-        CHANCE.get(metric, next(iter(chance), None)),
+        CHANCE_LEVELS.get(metric, next(iter(chance), None)),
     )
 
 

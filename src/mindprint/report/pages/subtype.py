@@ -1,21 +1,19 @@
 """The page of a search for subtypes."""
 
-from mindprint.analyses.result import Result
+from mindprint.analyses.results import Result
 from mindprint.analyses.settings import SubtypeSettings
 from mindprint.analyses.subtype import MOST_SITE_SHARE
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.explain.explaining import regions_of
 from mindprint.report.figures import charts
 from mindprint.report.figures.matrices import matrices
 from mindprint.report.page import Answer, Page, Table, Text, section
-from mindprint.report.pages.common import confound_sentence, finish_page, warnings_about
+from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.compare import similarity_table
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
 
 
-def page(result: Result) -> Page:
+def page(result: Result[SubtypeSettings]) -> Page:
     settings = result.settings
-    assert isinstance(settings, SubtypeSettings)
     evidence, verdict, people = (
         result.cluster_evidence,
         first(result.verdicts, question="subtypes_exist"),
@@ -47,7 +45,7 @@ def page(result: Result) -> Page:
                     "gradient."
                 )
             )
-    name, regions = next(iter(regions_of(result.cohort).items()))
+    name, regions = next(iter(result.cohort.regions.items()))
     means = pick(result.subtype_means, parcellation=name).groupby("group", sort=False)
     panels = {
         f"Subtype {group}" if str(group).isdigit() else "Controls": own.assign(value=own["mean"])
@@ -58,7 +56,6 @@ def page(result: Result) -> Page:
     sections = [
         *section(
             "Evidence",
-            warnings_about(result, "collapsed"),
             charts.lines(
                 "elbow",
                 evidence,
@@ -127,7 +124,7 @@ def page(result: Result) -> Page:
     clustered = "Fisher z connectivity" if settings.features == "fc" else "the latents of a VAE"
     methods = [
         f"People were clustered by k-means on {clustered}.",
-        confound_sentence(result, "fitted on everyone"),
+        cleaning_sentences(settings, result.roles, "fitted on everyone"),
         "Subtypes were accepted only if they explained more variance than in "
         f"{settings.permutations} Gaussian clouds of the same covariance, corrected over the "
         "numbers of clusters tried, and the density dipped between every two of them.",

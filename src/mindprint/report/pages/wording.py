@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.result import Result
+from mindprint.analyses.results import Result
 
 METRIC_NAMES = {
     "accuracy": "Accuracy",
@@ -19,7 +19,7 @@ METRIC_NAMES = {
     "brier": "Brier",
     "r": "r",
     "r2": "R²",
-    "mae": "Mean error",
+    "mae": "Mean absolute error",
 }
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity")
 

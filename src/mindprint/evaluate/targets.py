@@ -1,16 +1,17 @@
-"""From a column of the participants table to a target."""
+"""What is predicted, from a column of the participants table."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.preparation import labels, numbers, variable
 from mindprint.cohort import Cohort
 from mindprint.errors import InputError, choose, listing
-from mindprint.evaluate.target import Target, cut_at
 from mindprint.features.covariates import explained_share
 
+TargetKind = Literal["classes", "number"]
 MAX_CLASSES = 50
 NEAR_COPY_R2 = 0.7
 _SEVERITIES = {
@@ -39,15 +40,64 @@ _USUALLY_NEGATIVE = frozenset(
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Target:
+    """One value per sample: a number, or with `classes` a class's position in it.
+
+    With two classes the positive one is last. With `by_quantile`, values are numbers that each
+    training set cuts into equal classes for itself.
+    """
+
+    name: str
+    values: np.ndarray
+    classes: tuple[str, ...] | None = None
+    by_quantile: bool = False
+    fixed_cuts: np.ndarray | None = None
+
+    @property
+    def kind(self) -> TargetKind:
+        return "number" if self.classes is None else "classes"
+
+    def cuts(self, train: np.ndarray) -> np.ndarray | None:
+        """Where numbers are cut into classes, if they are."""
+        if not self.by_quantile:
+            return self.fixed_cuts
+        quantiles = np.linspace(0, 1, len(self.classes or ()) + 1)[1:-1]
+        return np.asarray(np.quantile(self.values[train], quantiles))
+
+    def labels(self, train: np.ndarray) -> np.ndarray:
+        """Every sample's target, as this training set defines it."""
+        cuts = self.cuts(train) if self.by_quantile else None
+        return self.values if cuts is None else cut_at(self.values, cuts)
+
+    def strata(self, train: np.ndarray) -> np.ndarray:
+        """What splits within a training set should balance."""
+        return self.labels(train)[train] if self.classes else np.zeros(len(train))
+
+    def expected(self, y: np.ndarray) -> np.ndarray:
+        """The output of a model that knows only the training targets: class shares, or the mean."""
+        if self.classes is None:
+            return np.array([y.mean()])
+        return np.bincount(y, minlength=len(self.classes)) / len(y)
+
+    def reordered(self, order: np.ndarray) -> "Target":
+        return replace(self, values=self.values[order])
+
+
+def cut_at(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Class numbers; a value equal to a cut point belongs to the class below."""
+    return np.searchsorted(cuts, values, side="left")
+
+
 def find_target(
     cohort: Cohort,
     name: str,
     positive: str | None = None,
     as_classes: bool = False,
     bins: Sequence[str] = (),
-) -> tuple[Target, np.ndarray | None]:
-    """The target, with its fixed cut points if it has any. The column has no gaps."""
-    column = cohort.column(name) if as_classes else variable(cohort, name)
+) -> Target:
+    """From a column that has no gaps."""
+    column = cohort.column(name) if as_classes else cohort.variable(name)
     if column.nunique() < 2:
         raise InputError(
             f"{column.name} is {column.iloc[0]} for all {len(column)} people, so there is nothing "
@@ -56,7 +106,7 @@ def find_target(
     if bins and positive is not None:
         raise InputError("With --bins the highest class is the positive one. Leave --positive out.")
     if bins:
-        return _binned(str(column.name), numbers(cohort, name), bins)
+        return _binned(str(column.name), cohort.numbers(name), bins)
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > 2 and not as_classes:
         if positive is not None:
             raise InputError(
@@ -64,8 +114,8 @@ def find_target(
                 "different numbers. Keep two with --where, or leave --positive out to predict "
                 "the number."
             )
-        return Target(str(column.name), column.to_numpy(dtype=float)), None
-    return class_target(str(column.name), labels(cohort, name), positive), None
+        return Target(str(column.name), column.to_numpy(dtype=float))
+    return class_target(str(column.name), cohort.labels(name), positive)
 
 
 def class_target(name: str, values: pd.Series, positive: str | None) -> Target:
@@ -88,17 +138,17 @@ def class_target(name: str, values: pd.Series, positive: str | None) -> Target:
     return Target(name, pd.Index(classes).get_indexer(values), tuple(classes))
 
 
-def refuse_copies(target: Target, covariates: pd.DataFrame, touch_features: bool) -> None:
-    """ComBat and adjustment write a person's covariates into their features, held out or not."""
+def refuse_copies(target: Target, confounds: pd.DataFrame, in_features: pd.DataFrame) -> None:
+    """`in_features` are the confounds that cleaning writes into a person's features."""
     is_classes = target.classes is not None and not target.by_quantile
     truth = (
         np.eye(len(target.classes or ()))[target.values] if is_classes else target.values[:, None]
     )
-    if target.name in covariates:
+    if target.name in confounds:
         raise InputError(f"{target.name} is the target, so it cannot also be a covariate.")
-    names = list(covariates) if touch_features else []
-    for suspects in [[name] for name in names] + [names] * (len(names) > 1):
-        explained = explained_share(truth, covariates[suspects])
+    names = list(in_features)
+    for suspects in [*([name] for name in names), names] if names else []:
+        explained = explained_share(truth, in_features[suspects])
         if explained > NEAR_COPY_R2:
             raise InputError(
                 f"The covariates ({listing(suspects)}) are nearly a copy of the target "
@@ -108,14 +158,14 @@ def refuse_copies(target: Target, covariates: pd.DataFrame, touch_features: bool
             )
 
 
-def _binned(name: str, values: np.ndarray, bins: Sequence[str]) -> tuple[Target, np.ndarray | None]:
+def _binned(name: str, values: np.ndarray, bins: Sequence[str]) -> Target:
     if len(bins) == 1 and bins[0].isdigit():
         if int(bins[0]) not in _SEVERITIES:
             raise InputError(
                 f"--bins {bins[0]} is not 2, 3 or 4 classes. For one cut point, write it with a "
                 f"decimal point: --bins {bins[0]}.0"
             )
-        return Target(name, values, _SEVERITIES[int(bins[0])], by_quantile=True), None
+        return Target(name, values, _SEVERITIES[int(bins[0])], by_quantile=True)
     cuts = pd.to_numeric(pd.Series(bins), errors="coerce").to_numpy(float)
     if np.isnan(cuts).any() or (np.diff(cuts) <= 0).any():
         raise InputError(
@@ -128,4 +178,4 @@ def _binned(name: str, values: np.ndarray, bins: Sequence[str]) -> tuple[Target,
             f"Cutting {name} at {','.join(bins)} leaves a class empty; its values run from "
             f"{values.min():g} to {values.max():g}."
         )
-    return Target(name, codes, classes), cuts
+    return Target(name, codes, classes, fixed_cuts=cuts)

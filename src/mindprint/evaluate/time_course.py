@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.labelled_windows import LabelledWindows
 from mindprint.evaluate.splits import Fold
-from mindprint.pipeline.pipeline import Fit, Pipeline, fit_all
+from mindprint.evaluate.targets import Target
+from mindprint.pipeline.fitting import Fit, fit_all
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.samples import Samples
-from mindprint.samples.windows import measure_windows
+from mindprint.samples.window_measures import WindowMeasure
+from mindprint.samples.windows import Windows, measure_windows
 
 _MOST_PEOPLE = 40
 _MOST_MOMENTS = 400
@@ -18,15 +20,18 @@ _MOST_CELLS = 1e8
 
 def time_course(
     pipeline: Pipeline,
-    measures: tuple[str, ...],
+    measures: Sequence[WindowMeasure],
     samples: Samples,
-    windows: LabelledWindows,
+    windows: Windows,
+    target: Target,
     folds: Sequence[Fold],
 ) -> dict[str, pd.DataFrame]:
     """The table `time_course`, from the first fold; `time` is the window's middle, less the lag."""
     if not windows.events.is_shared:
         return {}
-    cohort, clock, fold = windows.cohort, windows.clock, folds[0]
+    cohort = windows.cohort
+    spec = windows.spec
+    fold = folds[0]
     tested = windows.plan.iloc[fold.test]
     name = tested["run"].min()
     people = tested["person"][tested["run"] == name].unique()
@@ -36,10 +41,10 @@ def time_course(
     start = max(run.start_s for run in runs)
     stop = (
         min(run.start_s + (len(run.values) - 1) * (run.tr_s or 0) for run in runs)
-        - clock.length_s
-        + clock.step_s
+        - spec.length_s
+        + spec.step_s
     )
-    moments = np.arange(start, stop + 1e-6, clock.step_s) - clock.lag_s
+    moments = np.arange(start, stop + 1e-6, spec.step_s) - spec.lag_s
     moments = moments[:: -(-len(moments) // _MOST_MOMENTS)]
     width = sum(block.width for block in pipeline.layout)
     people = people[: int(np.clip(_MOST_CELLS // (width * len(moments)), 1, _MOST_PEOPLE))]
@@ -50,10 +55,12 @@ def time_course(
             "onset": np.tile(moments, len(people)),
         }
     )
-    fitted = next(fit_all(pipeline, samples, [Fit(fold.train, windows.target.values[fold.train])]))
-    outputs = fitted.pipeline.outputs(Samples(*measure_windows(cohort, plan, clock, measures), {}))
+    fitted = next(fit_all(pipeline, samples, [Fit(fold.train, target.values[fold.train])]))
+    first_window = pd.Series(fold.test, tested["person"]).groupby(level=0).first()
+    info = windows.info.take(first_window[plan["person"]].to_numpy())
+    outputs = fitted.pipeline.outputs(Samples(*measure_windows(cohort, plan, spec, measures), info))
     means = outputs.reshape(len(people), len(moments), -1).mean(axis=0)
-    table = pd.DataFrame(means, columns=[f"p_{state}" for state in windows.target.classes or ()])
+    table = pd.DataFrame(means, columns=[f"p_{state}" for state in target.classes or ()])
     return {
-        "time_course": table.assign(time=moments + clock.length_s / 2, run=name, people=len(people))
+        "time_course": table.assign(time=moments + spec.length_s / 2, run=name, people=len(people))
     }

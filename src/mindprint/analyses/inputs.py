@@ -1,0 +1,128 @@
+"""The last of the reading, done before an analysis starts: people, regions, filters and events."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from mindprint.analyses.settings import InspectSettings, PeopleSettings
+from mindprint.cohort import Cohort, Events, Regions, Run
+from mindprint.cohort.columns import find_column
+from mindprint.cohort.roles import MOTION_COLUMNS
+from mindprint.cohort.timing import require_clock, with_tr
+from mindprint.errors import InputError, listing
+from mindprint.read.alignment import align_regions
+from mindprint.read.events import events_from_table, read_events
+from mindprint.read.region_choice import select_regions
+from mindprint.runtime.caching import cached
+from mindprint.runtime.filtering import band_pass
+from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
+
+EventsSource: TypeAlias = str | Path | pd.DataFrame
+
+
+def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
+    """The chosen people and regions, filtered, with a ledger that the analysis may add to."""
+    _require_cohort(cohort)
+
+    def compute() -> Cohort:
+        chosen = _choose_people(cohort, settings)
+        if settings.regions is not None:
+            chosen = select_regions(chosen, settings.regions)
+        _refuse_oversize(chosen)
+        return _filtered(chosen, settings.band)
+
+    choices = (settings.where, settings.max_fd, settings.regions, settings.band, str(settings.tr))
+    return cached((cohort, *choices), compute).with_own_ledger()
+
+
+def prepare_as_trained(
+    cohort: Cohort, settings: PeopleSettings, regions: Mapping[str, Regions], band: Sequence[float]
+) -> Cohort:
+    """The chosen people, on a trained model's regions and in its band."""
+    _require_cohort(cohort)
+    chosen = _choose_people(cohort.with_own_ledger(), settings)
+    return _filtered(_aligned(chosen, regions), band)
+
+
+def load_events(
+    source: EventsSource, cohort: Cohort, state_column: str | None, states: Sequence[str] = ()
+) -> Events:
+    """What reading them leaves out joins the cohort's ledger."""
+    if isinstance(source, pd.DataFrame):
+        events = events_from_table(source, cohort, state_column=state_column)
+    else:
+        events = read_events(Path(source), cohort, state_column=state_column)
+    events = events.of_states(states)
+    cohort.sources.update(events.sources)
+    cohort.ledger.entries.extend(events.ledger.entries)
+    return events
+
+
+def _require_cohort(cohort: object) -> None:
+    if not isinstance(cohort, Cohort):
+        raise InputError(
+            f"An analysis takes a cohort, not a {type(cohort).__name__}: use "
+            "mindprint.load(data, participants)."
+        )
+
+
+def _choose_people(cohort: Cohort, settings: PeopleSettings) -> Cohort:
+    if settings.tr is not None:
+        cohort = with_tr(cohort, settings.tr)
+    if settings.where is not None:
+        cohort = cohort.where(settings.where)
+    if settings.max_fd is not None:
+        name = find_column(cohort.participants, *MOTION_COLUMNS) or "mean_fd"
+        cohort = cohort.complete([name])
+        is_still = cohort.numbers(name) <= settings.max_fd
+        cohort = cohort.keep(is_still, f"{name} above {settings.max_fd:g} mm", "motion")
+    return cohort
+
+
+def _refuse_oversize(cohort: Cohort) -> None:
+    largest = max(map(len, cohort.regions.values()))
+    if len(cohort) > MAX_PEOPLE or largest > MAX_REGIONS:
+        raise InputError(
+            f"{len(cohort):,} people x {largest:,} regions is past the limit of {MAX_PEOPLE:,} "
+            f"x {MAX_REGIONS:,}; one feature alone would take "
+            f"{2 * len(cohort) * largest**2 / 1024**3:.3g} GB. Use --where or --regions."
+        )
+
+
+def _filtered(cohort: Cohort, band: Sequence[float]) -> Cohort:
+    if not band:
+        return cohort
+    require_clock(cohort, "Band-pass filtering")
+    low_hz, high_hz = band
+    slowest = max(run.tr_s or 0 for p in cohort.parcellations for runs in p.runs for run in runs)
+    if low_hz >= 0.5 / slowest:
+        raise InputError(
+            f"The band starts at {low_hz:g} Hz, but scans with a TR of {slowest:g} s hold nothing "
+            f"above {0.5 / slowest:.3g} Hz. The band is in Hz, such as 0.01,0.1."
+        )
+
+    def filtered(person: int, run: Run) -> Run:
+        return replace(run, values=band_pass(run.values, low_hz, high_hz, run.tr_s or 0))
+
+    return cohort.map_runs(filtered)
+
+
+def _aligned(cohort: Cohort, regions: Mapping[str, Regions]) -> Cohort:
+    """Parcellations pair up by name, then by their regions' labels, then in order."""
+    if len(cohort.parcellations) != len(regions):
+        raise InputError(
+            f"The model was trained on {len(regions)} parcellations ({listing(regions)}), and "
+            f"{len(cohort.parcellations)} were given. Give one DATA for each."
+        )
+    free = list(cohort.parcellations)
+    aligned = []
+    for name, wanted in regions.items():
+        ranks = [
+            (p.name != name, p.name in regions, p.regions.labels != wanted.labels) for p in free
+        ]
+        best = free.pop(ranks.index(min(ranks)))
+        aligned.append(replace(align_regions(best, wanted), name=name))
+    return replace(cohort, parcellations=tuple(aligned))

@@ -1,0 +1,93 @@
+"""What the analyses return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import pandas as pd
+
+from mindprint.analyses.registry import QUESTIONS
+from mindprint.analyses.settings import (
+    ApplySettings,
+    DecodeSettings,
+    PeopleSettings,
+    PredictSettings,
+)
+from mindprint.catalogue.recipes import Recipe
+from mindprint.cohort import Cohort
+from mindprint.cohort.roles import Roles
+from mindprint.errors import choose
+from mindprint.evaluate.tables import Scored
+from mindprint.evaluate.targets import Target
+from mindprint.explain.fingerprints import Explanation
+from mindprint.samples.window_plan import WindowSpec
+from mindprint.saving.trained import TrainedModel
+
+S = TypeVar("S", bound=PeopleSettings)
+Tables = dict[str, pd.DataFrame]
+
+# A decoding's schemes, as scores.tsv names them.
+KNOWN_EVENTS = "event_recognition"
+NEW_EVENTS = "new_events"
+RELABELLED_EVENTS = "relabelled_events"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Generic[S]):
+    """`tables` holds each result file by name; `result.scores` is `result.tables["scores"]`.
+
+    `cohort` is the people who were analysed, and `roles` the columns that were allowed for.
+    `model`, where an analysis trains one, is for `apply`. `mindprint.save` writes a result.
+    """
+
+    analysis: str
+    settings: S
+    cohort: Cohort
+    roles: Roles
+    tables: Tables
+    scored: Sequence[Scored] = ()
+    explanations: Sequence[Explanation] = ()
+    model: TrainedModel | None = None
+
+    @property
+    def ledger(self) -> pd.DataFrame:
+        return self.cohort.ledger.table()
+
+    def answer(self, question: str) -> str:
+        """The verdict on a question: "yes", "no" or "untested"."""
+        verdicts = self.tables.get("verdicts", pd.DataFrame(columns=["question", "answer"]))
+        asked = verdicts["question"] == choose("question", question, QUESTIONS)
+        return str(next(iter(verdicts["answer"][asked]), "untested"))
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        # Unpickling looks attributes up before there are any.
+        tables = self.__dict__.get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"This result has no {name}. Its tables: {', '.join(tables)}.")
+        return tables[name]
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.analysis} result for {len(self.cohort)} people; tables: "
+            f"{', '.join(self.tables)}>"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Prediction(Result[PredictSettings]):
+    target: Target
+    recipes: Sequence[Recipe]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Decoding(Result[DecodeSettings]):
+    target: Target
+    recipes: Sequence[Recipe]
+    window: WindowSpec
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Application(Result[ApplySettings]):
+    """With true values at hand, it has `scores` and `verdicts` too."""
+
+    applied: TrainedModel

@@ -1,0 +1,182 @@
+"""What `predict` and `decode` share: cross-validating recipes, explaining them, and the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mindprint.analyses.results import Tables
+from mindprint.analyses.settings import ConfoundSettings, SupervisedSettings
+from mindprint.catalogue.cleaning import Cleaning
+from mindprint.catalogue.features import Options
+from mindprint.catalogue.recipes import Recipe, assemble, linear_recipe
+from mindprint.cohort import Cohort
+from mindprint.cohort.roles import Roles
+from mindprint.evaluate import engine
+from mindprint.evaluate.engine import HeldOut, Inspector
+from mindprint.evaluate.latents import active_latents, note_collapse
+from mindprint.evaluate.schemes import Splitting
+from mindprint.evaluate.splits import Scheme
+from mindprint.evaluate.tables import (
+    Scored,
+    group_table,
+    learning_curve,
+    prediction_table,
+    score_table,
+)
+from mindprint.evaluate.targets import Target
+from mindprint.evaluate.verdicts import Verdict, verdict_table
+from mindprint.explain.attribution import Explainer, training_baseline
+from mindprint.explain.dominant import DominantRegions
+from mindprint.explain.feature_index import FeatureIndex
+from mindprint.explain.fingerprints import Explanation
+from mindprint.explain.tables import explanation_tables, explanations_of
+from mindprint.features.layout import Layout
+from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.pipeline import Pipeline
+from mindprint.samples.samples import Samples
+from mindprint.saving.signatures import Signatures
+from mindprint.saving.trained import TrainedModel
+
+
+def splitting_of(settings: SupervisedSettings) -> Splitting:
+    return Splitting(settings.cv, settings.hold_out, settings.train, settings.test)
+
+
+def cleaning_of(settings: ConfoundSettings, roles: Roles) -> Cleaning:
+    return Cleaning(settings.harmonise == "combat", settings.adjust, bool(roles.confounds))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A recipe, with the pipeline that it makes and the samples that this takes."""
+
+    recipe: Recipe
+    pipeline: Pipeline
+    samples: Samples
+
+
+@dataclass(frozen=True, eq=False)
+class Supervised:
+    """One target under one scheme. `names` says who, and which event, each sample is."""
+
+    cohort: Cohort
+    settings: SupervisedSettings
+    target: Target
+    scheme: Scheme
+    names: pd.DataFrame
+
+    def index(self, pipeline: Pipeline) -> FeatureIndex:
+        return FeatureIndex(pipeline.layout, self.cohort.regions)
+
+    def pipeline(
+        self, recipe: Recipe, layout: Layout, options: Options, cleaning: Cleaning | None = None
+    ) -> Pipeline:
+        """With --dominant, a linear model of the same features picks each fold's regions."""
+        count = self.settings.dominant
+        pipeline = assemble(recipe, layout, options, cleaning, count)
+        if count is None:
+            return pipeline
+        ranker = assemble(linear_recipe(recipe.features), layout, options, cleaning)
+        return replace(pipeline, choose_regions=DominantRegions(ranker, self.index(ranker), count))
+
+    def explains(self, is_main: bool) -> bool:
+        methods = self.settings.explain
+        return "none" not in methods and (is_main or bool(methods))
+
+    def cross_validate(
+        self,
+        candidate: Candidate,
+        is_main: bool,
+        *,
+        shuffles: np.ndarray | None = None,
+        inspectors: Sequence[Inspector[Any]] = (),
+        p_values: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> tuple[HeldOut, list[Explanation]]:
+        settings = self.settings
+        name = candidate.recipe.name
+        explainer = Explainer(
+            self.index(candidate.pipeline),
+            tuple(dict.fromkeys(settings.explain)),
+            sum(len(fold.test) for fold in self.scheme.folds),
+            settings.players,
+            settings.seed,
+        )
+        attributions = Inspector(explainer)
+        latents = Inspector(active_latents)
+        inspectors = [*inspectors, latents]
+        if self.explains(is_main):
+            inspectors.append(attributions)
+        held = engine.cross_validate(
+            candidate.pipeline,
+            candidate.samples,
+            self.target,
+            self.scheme.folds,
+            label=f"Fitting {name}",
+            shuffles=shuffles,
+            inspectors=inspectors,
+        )
+        ledger = self.cohort.ledger
+        note_collapse(ledger, (fit for fold in latents.found for fit in fold))
+        if not attributions.found:
+            return held, []
+        return held, explanations_of(
+            name, explainer, attributions.found, held, self.target.classes, ledger, p_values
+        )
+
+    def tables(
+        self,
+        main: Candidate,
+        scored: Sequence[Scored],
+        verdicts: Sequence[Verdict],
+        explanations: Sequence[Explanation],
+        grouped_by: Sequence[str],
+    ) -> Tables:
+        """`grouped_by` are participants' columns, to give the main model's scores by."""
+        samples = main.samples
+        seed = self.settings.seed
+        groupings = {"event": self.names["event"].to_numpy()} if "event" in self.names else {}
+        for column in map(self.cohort.labels, grouped_by):
+            groupings[str(column.name)] = column[samples.info.person].to_numpy()
+        main_scored = [one for one in scored if one.model == main.recipe.name]
+        tables = {
+            "verdicts": verdict_table(verdicts),
+            "scores": score_table(scored),
+            "predictions": prediction_table(scored, self.names, self.target.classes),
+            "group_scores": group_table(main_scored, groupings, samples.info.groups, seed),
+            **explanation_tables(explanations, self.names),
+        }
+        if self.settings.learning_curve:
+            tables["learning_curve"] = learning_curve(
+                scored[0], main.pipeline, samples, self.target, self.scheme, seed
+            )
+        return tables
+
+    def final_fit(self, candidate: Candidate) -> Fitted:
+        return engine.fit_on_everyone(
+            candidate.pipeline, candidate.samples, self.target, self._final_rows
+        )
+
+    def trained(self, main: Candidate, final: Fitted, above_chance: str) -> TrainedModel:
+        rows = self._final_rows
+        samples = main.samples
+        return TrainedModel(
+            name=main.recipe.name,
+            pipeline=final.pipeline,
+            measures=main.recipe.measures,
+            regions=self.cohort.regions,
+            band=self.settings.band,
+            target=self.target.name,
+            classes=self.target.classes,
+            expected=self.target.expected(self.target.labels(rows)[rows]),
+            baseline=training_baseline(final, samples, rows),
+            signatures=Signatures.of(samples.X, samples.info.person),
+            above_chance=above_chance,
+            cuts=self.target.cuts(rows),
+        )
+
+    @property
+    def _final_rows(self) -> np.ndarray:
+        return np.arange(len(self.names))

@@ -1,0 +1,35 @@
+"""Noticing autoencoders whose latent spaces carry nothing."""
+
+from collections.abc import Iterable
+from typing import Protocol, runtime_checkable
+
+import pandas as pd
+
+from mindprint.cohort import Ledger
+from mindprint.evaluate.splits import Fold
+from mindprint.pipeline.fitting import Fitted
+from mindprint.samples.samples import Samples
+
+# The dimensions in use in each of an autoencoder's spaces.
+ActiveLatents = dict[str, int]
+
+
+@runtime_checkable
+class HasLatents(Protocol):
+    active_latents_: ActiveLatents
+
+
+def active_latents(fitted: Fitted, samples: Samples, fold: Fold) -> list[ActiveLatents]:
+    steps = [step for branch in fitted.pipeline.branches for step in branch.steps]
+    parts = (*steps, fitted.pipeline.model)
+    return [part.active_latents_ for part in parts if isinstance(part, HasLatents)]
+
+
+def note_collapse(ledger: Ledger, fits: Iterable[ActiveLatents]) -> None:
+    for space, counts in pd.DataFrame(list(fits)).items():
+        if (counts == 0).any():
+            reason = (
+                f"the {space} space collapsed in {(counts == 0).sum()} of {counts.count()} fits, "
+                "and carries nothing there"
+            )
+            ledger.add("noted", reason, code="latents_collapsed", caution=True)

@@ -1,0 +1,63 @@
+"""Which people train and which are tested, as the user asked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mindprint.cohort import Cohort
+from mindprint.evaluate import splits
+from mindprint.evaluate.splits import Scheme
+from mindprint.samples.samples import SampleInfo
+
+_SMALL_COHORT = 30
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """`hold_out`, or else `train` with `test`, takes the place of `cv`."""
+
+    cv: str
+    hold_out: str | None = None
+    train: str | None = None
+    test: str | None = None
+
+    def people(self, cohort: Cohort) -> Cohort:
+        """Those who have a place in the scheme."""
+        if self.hold_out is not None:
+            return cohort.complete([self.hold_out])
+        if self.train is not None and self.test is not None:
+            used = cohort.matching(self.train) | cohort.matching(self.test)
+            return cohort.keep(used, "matches neither --train nor --test", "not_in_split")
+        return cohort
+
+    def scheme(
+        self, cohort: Cohort, people: SampleInfo, classes: np.ndarray | None, seed: int
+    ) -> Scheme:
+        """`classes` are for the folds to balance."""
+        if len(cohort) < _SMALL_COHORT:
+            reason = (
+                f"so small a cohort ({len(cohort)} people) gives scores that vary widely by chance"
+            )
+            cohort.ledger.add("noted", reason, code="small_cohort", caution=True)
+        sites = splits.joint_codes(people.site)
+        if self.hold_out is not None:
+            scheme = splits.hold_out(cohort.column(self.hold_out), people.groups, sites)
+        elif self.train is not None and self.test is not None:
+            train, test = cohort.matching(self.train), cohort.matching(self.test)
+            scheme = splits.train_test(train, test, people.groups, sites)
+        else:
+            return splits.named_scheme(self.cv, people.groups, sites, classes, seed)
+        for fold in scheme.folds:
+            reason = (
+                f"not trained on in fold {fold.name}, which tests a relative or a duplicate scan"
+            )
+            for person in np.delete(cohort.ids, np.concatenate([fold.train, fold.test])):
+                cohort.ledger.add("left out", reason, code="kept_apart", participant_id=person)
+        return scheme
+
+
+def note_lone_sites(cohort: Cohort, sites: np.ndarray) -> None:
+    names, first, sizes = np.unique(sites, return_index=True, return_counts=True)
+    for name, person in zip(names[sizes == 1], cohort.ids[first[sizes == 1]], strict=True):
+        reason = f"site {name} has one person, who cannot be harmonised or shuffled within site"
+        cohort.ledger.add("noted", reason, code="lone_site", caution=True, participant_id=person)

@@ -1,0 +1,142 @@
+"""Fitting copies of a pipeline, one for each training set."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+
+from mindprint.features.layout import Block, column_slices
+from mindprint.models.outputs import call_with, fit_each
+from mindprint.models.training_set import FitsNulls, FitsTogether, Nulls, TrainingSet
+from mindprint.pipeline.pipeline import Branch, Pipeline, side_by_side
+from mindprint.runtime.caching import cached
+from mindprint.samples.samples import SampleInfo, Samples
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One fit to make: on rows `train` with targets `y`. Shuffles of `y` are scored on `test`."""
+
+    train: np.ndarray
+    y: np.ndarray
+    test: np.ndarray | None = None
+    shuffled: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A fitted pipeline with what its model was trained on, and any shuffles' test outputs."""
+
+    pipeline: Pipeline
+    training: TrainingSet
+    null_outputs: np.ndarray | None = None
+
+
+def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[Fit]) -> Iterator[Fitted]:
+    """Fit a copy of the pipeline for each fit, sharing work where the estimators can."""
+    sides = [samples.info.take(fit.train) for fit in fits]
+    if pipeline.passes_through(samples):
+        branches = [pipeline.branches] * len(fits)
+        inputs = [(samples.X, fit.train) for fit in fits]
+    else:
+        branches, arrays = _fit_branches(pipeline, samples, fits, sides)
+        inputs = [(X, np.arange(len(X))) for X in arrays]
+    sets = [
+        TrainingSet(X, rows, fit.y, side.groups, pipeline.nuisance_design(side))
+        for (X, rows), fit, side in zip(inputs, fits, sides, strict=True)
+    ]
+    partial = [replace(pipeline, branches=own, choose_regions=None) for own in branches]
+    models: Any
+    if isinstance(pipeline.model, FitsNulls):
+        nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
+        models = pipeline.model.fit_nulls(sets, nulls)
+    else:
+        models = ((model, None) for model in fit_each(pipeline.model, sets, list(map(vars, sides))))
+    for own, training, (model, null_outputs) in zip(partial, sets, models, strict=True):
+        yield Fitted(replace(own, model=model), training, null_outputs)
+
+
+def _nulls(pipeline: Pipeline, samples: Samples, fit: Fit) -> Nulls | None:
+    if fit.shuffled is None or fit.test is None:
+        return None
+    return Nulls(fit.shuffled, pipeline.features(pipeline.named(samples.take(fit.test))))
+
+
+def _fit_branches(
+    pipeline: Pipeline, samples: Samples, fits: Sequence[Fit], sides: Sequence[SampleInfo]
+) -> tuple[list[tuple[Branch, ...]], list[np.ndarray]]:
+    """Per fit, its fitted branches and the model's training features."""
+    choose = pipeline.choose_regions
+    regions = [None if choose is None else choose(samples.take(fit.train), fit.y) for fit in fits]
+    slices = column_slices(samples.layout)
+    fitted, outputs = [], []
+    for branch in pipeline.branches:
+        columns = slices[branch.source]
+        own = [
+            side if side.unshifted is None else replace(side, unshifted=side.unshifted[:, columns])
+            for side in sides
+        ]
+        arrays = [samples.X[fit.train, columns] for fit in fits]
+        references = [branch.reference] * len(fits)
+        if branch.is_fixed:
+            arrays = [branch.reference.transform(X) for X in arrays]
+        elif branch.reference is not None:
+            references, arrays = _fit_step(branch.reference, arrays, fits, own)
+        cleaning, arrays = _fit_steps(branch.cleaning, arrays, fits, own)
+        kept = [None if among is None else _columns_among(branch.named, among) for among in regions]
+        arrays = [X if keep is None else X[:, keep] for X, keep in zip(arrays, kept, strict=True)]
+        steps, arrays = _fit_steps(branch.steps, arrays, fits, own)
+        fitted.append(
+            [
+                replace(
+                    branch,
+                    reference=references[i],
+                    cleaning=cleaning[i],
+                    kept=kept[i],
+                    steps=steps[i],
+                )
+                for i in range(len(fits))
+            ]
+        )
+        outputs.append(arrays)
+    return list(zip(*fitted, strict=True)), [
+        side_by_side(parts) for parts in zip(*outputs, strict=True)
+    ]
+
+
+def _fit_steps(
+    steps: Sequence[Any], arrays: list[np.ndarray], fits: Sequence[Fit], sides: Sequence[SampleInfo]
+) -> tuple[list[tuple[Any, ...]], list[np.ndarray]]:
+    fitted: list[tuple[Any, ...]] = [()] * len(fits)
+    for step in steps:
+        copies, arrays = _fit_step(step, arrays, fits, sides)
+        fitted = [(*earlier, copy) for earlier, copy in zip(fitted, copies, strict=True)]
+    return fitted, arrays
+
+
+def _fit_step(
+    step: Any, arrays: list[np.ndarray], fits: Sequence[Fit], sides: Sequence[SampleInfo]
+) -> tuple[list[Any], list[np.ndarray]]:
+    work = list(zip(arrays, fits, sides, strict=True))
+    if isinstance(step, FitsTogether):
+        sets = [TrainingSet(X, np.arange(len(X)), fit.y, side.groups) for X, fit, side in work]
+        # Models that are compared on the same latents share one fit of their encoder.
+        copies: list[Any] = cached(joblib.hash((step, sets)), lambda: list(step.fit_together(sets)))
+        return copies, [copy.transform(X) for copy, X in zip(copies, arrays, strict=True)]
+    copies = [clone(step) for _ in work]
+    return copies, [
+        fit_transform(copy, X, fit.y, side)
+        for copy, (X, fit, side) in zip(copies, work, strict=True)
+    ]
+
+
+def _columns_among(block: Block, regions: np.ndarray) -> np.ndarray:
+    first, second = block.ends()
+    return np.flatnonzero(np.isin(first, regions) & np.isin(second, regions))
+
+
+def fit_transform(step: Any, X: np.ndarray, y: np.ndarray | None, info: SampleInfo) -> np.ndarray:
+    return call_with(step.fit_transform, vars(info), X, y)
