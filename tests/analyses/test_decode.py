@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mindprint
-from benchmarks import calibration
+from benchmarks.calibration import decode as calibration
 from mindprint import InputError
 from mindprint.analyses.inputs import load_events
 from mindprint.cohort.roles import Roles

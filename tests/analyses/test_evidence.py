@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import mindprint
-from benchmarks import calibration
+from benchmarks.calibration import predict as calibration
 from mindprint import InputError
 from tests.cohorts import QUICK, main_predictions, score, small, with_columns
 

@@ -41,7 +41,7 @@ def test_every_key_of_a_study_file_is_read(name):
     for analysis, (name, table) in zip(study.analyses, variants(written["analysis"]), strict=True):
         assert analysis.name == name
         given = {key: value for key, value in table.items() if value != ""}
-        assert_kept(given, dict(analysis.step) | analysis.settings)
+        assert_kept(given, dict(analysis.heading) | analysis.settings)
     for claim, table in zip(study.claims, written["claim"], strict=True):
         assert_kept(table, dict(claim))
 

@@ -1,22 +1,16 @@
-"""How often verdicts say yes, and intervals cover, where the truth is known.
+"""The verdicts of `predict` and `apply`."""
 
-python -m benchmarks.calibration [COHORTS_EACH [PART_OF_A_NAME]]
-"""
-
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 
 import mindprint
-from mindprint.evaluate.leaks import as_white_noise
 from mindprint.features.connectivity import pearson, square_root
-from mindprint.features.layout import to_matrices
 
 REGIONS, VOLUMES = 16, 120
 Draw = Callable[[pd.DataFrame, np.random.Generator], np.ndarray]
@@ -148,59 +142,4 @@ def _true_auc(scenario: Scenario, cohort: mindprint.Cohort, rng: np.random.Gener
     )
 
 
-def one_film(effect: float, seed: int) -> dict[str, float]:
-    """Every event has its own pattern; the states share one only if `effect` is not zero."""
-    cohort, events = mindprint.simulate_film(24, 12, effect=effect, n_events=10, seed=seed)
-    result = mindprint.decode(cohort, events, explain="none", relabellings=0, seed=seed)
-    score = result.scores.query("scheme == 'new_events' and metric == 'accuracy'").iloc[0]
-    covered = np.nan if effect else score["ci_low"] <= 0.5 <= score["ci_high"]
-    return {
-        "new_events": result.answer("new_events") == "yes",
-        "interval_covers": float(covered),
-        "score": score["value"],
-    }
-
-
-def one_noise_film(features: str, seed: int) -> dict[str, float]:
-    cohort, events = mindprint.simulate_film(40, 12, n_events=10)
-    settings = {"features": features, "explain": "none", "relabellings": 0, "new_events": False}
-    result = mindprint.decode(as_white_noise(cohort, seed), events, seed=seed, **settings)
-    answers = {
-        question: result.answer(question) == "yes"
-        for question in ("above_chance", "beyond_control")
-    }
-    return answers | {"score": result.scores["value"][0]}
-
-
-def one_population(seed: int) -> dict[str, float]:
-    """A skewed gradient of overall connectivity, with no subtypes."""
-    rng = np.random.default_rng(seed)
-    edges = 0.08 * rng.gamma(3, size=(150, 1)) + rng.normal(0, 0.1, (150, 66))
-    cohort = mindprint.Cohort.from_arrays(to_matrices(np.tanh(edges), fill=1), matrices=True)
-    result = mindprint.subtype(cohort, permutations=39, max_k=4, seed=seed)
-    return {"subtypes_exist": result.answer("subtypes_exist") == "yes"}
-
-
-def main(count: int, containing: str) -> None:
-    jobs = {name: (one_cohort, scenario) for name, scenario in (NULLS | PLANTED).items()}
-    jobs |= {
-        "film, arbitrary states": (one_film, 0.0),
-        "film, real states": (one_film, 0.3),
-        "white-noise film": (one_noise_film, "whitened"),
-        "white-noise film, ISFC": (one_noise_film, "isfc"),
-        "graded population": (one_population,),
-    }
-    for name, (task, *arguments) in jobs.items():
-        if containing not in name:
-            continue
-        rows = Parallel(-1)(delayed(task)(*arguments, seed) for seed in range(count))
-        rates = pd.DataFrame(rows).mean().dropna()
-        print(
-            f"{name:38}",
-            "  ".join(f"{key} {value:.3f}" for key, value in rates.items()),
-            flush=True,
-        )
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200, "".join(sys.argv[2:]))
+ROWS = {name: partial(one_cohort, scenario) for name, scenario in (NULLS | PLANTED).items()}

@@ -1,0 +1,6 @@
+"""How often verdicts say yes, and intervals cover, where the truth is known.
+
+python -m benchmarks.calibration [COHORTS_EACH [PART_OF_A_NAME]]
+
+Each module has `ROWS`: by name, a function from a seed to what one cohort gave.
+"""
