@@ -21,6 +21,9 @@ class Stream(IntEnum):
     NULL_CLOUDS = 11
     CLUSTER_BOOTSTRAP = 12
     WHITE_NOISE = 13
+    NETWORK_START = 30
+    NETWORK_VALIDATION = 31
+    NETWORK_TRAINING = 32
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:
