@@ -24,6 +24,7 @@ class Stream(IntEnum):
     NETWORK_START = 30
     NETWORK_VALIDATION = 31
     NETWORK_TRAINING = 32
+    RECOGNITION = 40
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

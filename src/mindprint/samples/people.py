@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Run
 from mindprint.features.layout import Layout, block_columns
 from mindprint.runtime.arrays import allocate
 from mindprint.runtime.caching import cached
 from mindprint.runtime.workers import on_threads
-from mindprint.samples.measures import Measure, Scans
+from mindprint.samples.measures import Measure, Scans, SquareRoot
 from mindprint.samples.run_grid import RunGrid
 
 
@@ -27,16 +27,32 @@ def measure_people(
 
     def compute() -> np.ndarray:
         X = allocate(len(cohort), sum(block.width for block in layout))
+        roots = _known_roots()
 
         def fill(person: int) -> None:
             for parcellation in parcellations:
                 scans = Scans(parcellation.runs[person], grid)
                 for measure in measures:
                     place = columns[measure.name, parcellation.name]
-                    X[person, place] = measure.compute(scans).ravel()
+                    known = roots.get(scans.runs) if measure == SquareRoot() else None
+                    X[person, place] = measure.compute(scans).ravel() if known is None else known
 
         on_threads(fill, range(len(cohort)), "Measuring connectivity")
         return X
 
     runs = tuple(parcellation.runs for parcellation in parcellations)
     return cached((tuple(measures), layout, grid, runs), compute), layout
+
+
+def measure_roots(cohort: Cohort) -> np.ndarray:
+    """The `root` features of a cohort with one parcellation.
+
+    They are the default model's too, so `measure_people` reuses them for any of these people.
+    """
+    X, _ = measure_people(cohort, [SquareRoot()])
+    _known_roots().update(zip(cohort.parcellations[0].runs, X, strict=True))
+    return X
+
+
+def _known_roots() -> dict[Sequence[Run], np.ndarray]:
+    return cached("roots", dict)
