@@ -7,10 +7,17 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from mindprint.analyses.settings import InspectSettings, PeopleSettings
+from mindprint.analyses.settings import (
+    CohortSettings,
+    ConfoundSettings,
+    InspectSettings,
+    PeopleSettings,
+    SupervisedSettings,
+)
 from mindprint.cohort import Cohort, Events, Regions, Run
-from mindprint.cohort.columns import find_column
-from mindprint.cohort.roles import MOTION_COLUMNS
+from mindprint.cohort.codes import with_gaps
+from mindprint.cohort.column_names import displacement_column
+from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock, with_tr
 from mindprint.errors import InputError, listing
 from mindprint.read.alignment import align_regions
@@ -19,6 +26,7 @@ from mindprint.read.region_choice import select_regions
 from mindprint.runtime.caching import cached
 from mindprint.runtime.filtering import band_pass
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
+from mindprint.samples.finding_roles import find_roles
 
 EventsSource: TypeAlias = str | Path | pd.DataFrame
 
@@ -35,7 +43,7 @@ def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
         return _filtered(chosen, settings.band)
 
     choices = (settings.where, settings.max_fd, settings.regions, settings.band, str(settings.tr))
-    return cached((cohort, *choices), compute).with_own_ledger()
+    return cached((cohort, *choices, *_label_columns(settings)), compute).with_own_ledger()
 
 
 def prepare_as_trained(
@@ -45,6 +53,16 @@ def prepare_as_trained(
     _require_cohort(cohort)
     chosen = _choose_people(cohort.with_own_ledger(), settings)
     return _filtered(_aligned(chosen, regions), band)
+
+
+def with_roles(
+    cohort: Cohort, settings: CohortSettings, targets: Sequence[str] = ()
+) -> tuple[Cohort, Roles]:
+    """The people who have the `targets`, and the columns to allow for: as named, or as found."""
+    asked = Roles(settings.family, NONE, (NONE,))
+    if isinstance(settings, ConfoundSettings):
+        asked = Roles(settings.family, settings.site, settings.covariates)
+    return find_roles(cohort.complete(targets), asked, targets)
 
 
 def load_events(
@@ -70,16 +88,24 @@ def _require_cohort(cohort: object) -> None:
 
 
 def _choose_people(cohort: Cohort, settings: PeopleSettings) -> Cohort:
+    cohort = with_gaps(cohort, [cohort.column(name).name for name in _label_columns(settings)])
     if settings.tr is not None:
         cohort = with_tr(cohort, settings.tr)
     if settings.where is not None:
         cohort = cohort.where(settings.where)
     if settings.max_fd is not None:
-        name = find_column(cohort.participants, *MOTION_COLUMNS) or "mean_fd"
+        name = displacement_column(cohort.participants) or "mean_fd"
         cohort = cohort.complete([name])
         is_still = cohort.numbers(name) <= settings.max_fd
         cohort = cohort.keep(is_still, f"{name} above {settings.max_fd:g} mm", "motion")
     return cohort
+
+
+def _label_columns(settings: PeopleSettings) -> list[str]:
+    """Columns in which 99 is as good a label as any."""
+    site = settings.site if isinstance(settings, ConfoundSettings) else None
+    folds = settings.hold_out if isinstance(settings, SupervisedSettings) else None
+    return [name for name in (site, folds) if name and name.casefold() != NONE]
 
 
 def _refuse_oversize(cohort: Cohort) -> None:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import load_events, prepare
+from mindprint.analyses.inputs import load_events, prepare, with_roles
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.results import Prediction
 from mindprint.analyses.settings import PredictSettings
@@ -14,8 +14,8 @@ from mindprint.analyses.supervised import Candidate, Supervised, cleaning_of, sp
 from mindprint.catalogue.features import OF_WINDOWS, Options
 from mindprint.catalogue.recipes import LINEAR, Recipe, assemble, linear_recipe, recipes_for
 from mindprint.cohort import Cohort, Events
-from mindprint.cohort.columns import find_column
-from mindprint.cohort.roles import SEX_COLUMNS, Roles
+from mindprint.cohort.column_names import column_about
+from mindprint.cohort.roles import Roles
 from mindprint.errors import InputError
 from mindprint.evaluate import baselines, engine, scoring
 from mindprint.evaluate.association import association_p, held_out_verdict
@@ -67,8 +67,8 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
     >>> result.answer("above_chance")
     'yes'
     """
-    roles = Roles(settings.family, settings.site, settings.covariates)
-    chosen = prepare(cohort, settings)
+    chosen = splitting_of(settings).people(prepare(cohort, settings))
+    chosen, roles = with_roles(chosen, settings, [settings.target])
     reference = None
     if settings.isfc_group is not None:
         reference = prepare(cohort, settings.model_copy(update={"where": settings.isfc_group}))
@@ -76,7 +76,6 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
         related = units[chosen.ids].isin(units[reference.ids])
         reason = "in the ISFC reference group, or related to it"
         chosen = chosen.keep(~related, reason, "isfc_reference")
-    chosen = splitting_of(settings).people(chosen.complete([settings.target, *roles.confounds]))
     events = None
     if settings.dominant_events is not None:
         if settings.dominant is None:
@@ -170,7 +169,7 @@ class _Predicting:
             baseline = self._covariate_models(main, held, inner.found)
             scored += baseline
             verdicts = self._verdicts(held, baseline)
-        sex = find_column(self.cohort.participants, *SEX_COLUMNS)
+        sex = column_about(self.cohort.participants, "sex")
         grouped_by = [name for name in (self.roles.site, sex, *settings.by) if name]
         tables = supervised.tables(main, scored, verdicts, explanations, grouped_by)
         tables |= motion_tables(self.cohort, main.samples.X, main.samples.layout)

@@ -58,26 +58,18 @@ class InspectSettings(PeopleSettings):
 
 class CohortSettings(WorkerSettings, InspectSettings):
     family: Column | None = None
-    """Column naming people who must stay together in every split and shuffle."""
+    """Column naming relatives, who stay together in every split. Found by default; or none."""
 
 
 class ConfoundSettings(Settings):
     site: Column | None = None
-    """Column naming the scanning site."""
+    """Column naming the site or scanner. Found by default; or none."""
     covariates: Several[Column] = ()
-    """Columns such as age,sex,mean_fd. They are never features of a brain model."""
+    """Columns to allow for, never as features. By default age, sex and motion; or none."""
     harmonise: Literal["combat", "none"] = "none"
     """Remove site effects with ComBat, keeping the covariates' effects."""
     adjust: bool = False
     """Regress the site and covariates out of the features."""
-
-    @model_validator(mode="after")
-    def _have_their_columns(self) -> Self:
-        if self.harmonise == "combat" and self.site is None:
-            raise ValueError("--harmonise combat needs --site")
-        if self.adjust and not (self.covariates or self.site):
-            raise ValueError("--adjust needs --covariates or --site")
-        return self
 
 
 class DeviceSettings(Settings):
@@ -153,8 +145,8 @@ class SupervisedSettings(CohortSettings, WindowSettings, ModelSettings):
 class PredictSettings(ConfoundSettings, EncoderSettings, SupervisedSettings):
     target: Column
     """The column to predict."""
-    classes: bool = False
-    """Treat a numeric target's values as classes."""
+    classes: bool | None = None
+    """Whether a target's numbers are codes for classes, where that cannot be told."""
     bins: Several[str] = ()
     """Cut a numeric target: 2, 3 or 4 classes at training quantiles, or at cut points (7,10,13)."""
     permutations: Permutations | None = None
@@ -190,9 +182,9 @@ class ApplySettings(PeopleSettings):
     state_column: str | None = None
     """The events table's column of states, where it is not trial_type."""
     site: Column | None = None
-    """Column naming the scanning site; by default as in training."""
+    """Column naming the site or scanner. As in training, or else found; or none."""
     family: Column | None = None
-    """Column naming people who are not independent of each other."""
+    """Column naming relatives, who count as one unit. Found by default; or none."""
     person: str | None = None
     """Whose fingerprint the report draws; by default the first person's."""
     explain: Literal["auto", "none"] = "auto"

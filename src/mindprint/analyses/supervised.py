@@ -14,6 +14,7 @@ from mindprint.catalogue.features import Options
 from mindprint.catalogue.recipes import Recipe, assemble, linear_recipe
 from mindprint.cohort import Cohort
 from mindprint.cohort.roles import Roles
+from mindprint.errors import InputError
 from mindprint.evaluate import engine
 from mindprint.evaluate.engine import HeldOut, Inspector
 from mindprint.evaluate.latents import active_latents, note_collapse
@@ -46,6 +47,10 @@ def splitting_of(settings: SupervisedSettings) -> Splitting:
 
 
 def cleaning_of(settings: ConfoundSettings, roles: Roles) -> Cleaning:
+    if settings.harmonise == "combat" and roles.site is None:
+        raise InputError("--harmonise combat needs sites, and none were found. Pass --site.")
+    if settings.adjust and not roles.confounds:
+        raise InputError("--adjust needs --covariates or --site, and none were found.")
     return Cleaning(settings.harmonise == "combat", settings.adjust, bool(roles.confounds))
 
 

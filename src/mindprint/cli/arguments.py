@@ -114,8 +114,9 @@ def _add_settings(group: Any, declared: type[Settings], spaced: tuple[str, ...] 
             "help": _help(field),
             "required": field.is_required(),
         }
-        if field.annotation is bool:
-            options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
+        if field.annotation in (bool, bool | None):
+            is_off = field.default is False
+            options["action"] = "store_true" if is_off else argparse.BooleanOptionalAction
         elif get_origin(field.annotation) is Literal:
             options |= {"choices": get_args(field.annotation), "type": str.lower, "action": _Once}
         elif name in spaced:

@@ -21,7 +21,8 @@ class Cohort:
 
     `participants` is indexed by participant id, in the order of each parcellation's runs; a
     column is numeric or text, with NaN for missing. `duplicates` are pairs of people who share a
-    scan. `sources` maps each input file to its hash. Methods return a new cohort.
+    scan. `sources` maps each input file to its hash, and `levels` says what a coded column's
+    values stand for. Methods return a new cohort.
 
     Parameters
     ----------
@@ -41,6 +42,7 @@ class Cohort:
     ledger: Ledger = field(default_factory=Ledger)
     duplicates: tuple[tuple[str, str], ...] = ()
     sources: dict[str, str] = field(default_factory=dict)
+    levels: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def from_arrays(

@@ -30,7 +30,9 @@ def as_label(value: object) -> str:
 
 def as_labels(column: pd.Series) -> pd.Series:
     """A column as category names, whatever its type."""
-    return column.map(as_label, na_action="ignore").astype(object)
+    codes, values = pd.factorize(column)
+    labels = np.array([*map(as_label, values.tolist()), np.nan], dtype=object)
+    return pd.Series(labels[codes], column.index, name=column.name, dtype=object)
 
 
 def as_variable(column: pd.Series) -> pd.Series:

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 
-MOTION_COLUMNS = ("mean_fd", "func_mean_fd", "fd_mean")
-SEX_COLUMNS = ("sex", "gender")
-AGE_COLUMNS = ("age", "age_at_scan")
+# Switches a role off, where mindprint would otherwise look for its column.
+NONE = "none"
 
 
 @dataclass(frozen=True)
 class Roles:
+    """`person` is a column that repeats the id of people who have several rows."""
+
     family: str | None = None
     site: str | None = None
     covariates: tuple[str, ...] = ()
+    person: str | None = None
 
     @property
     def confounds(self) -> tuple[str, ...]:

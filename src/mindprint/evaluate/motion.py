@@ -5,8 +5,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from mindprint.cohort import Cohort
-from mindprint.cohort.columns import find_column
-from mindprint.cohort.roles import MOTION_COLUMNS
+from mindprint.cohort.column_names import column_about
 from mindprint.features.layout import Layout, column_slices
 from mindprint.features.scaling import FillMissing
 from mindprint.stats.fdr import q_values
@@ -17,7 +16,7 @@ _LEAST_PEOPLE = 10
 
 def motion_tables(cohort: Cohort, X: np.ndarray, layout: Layout) -> dict[str, pd.DataFrame]:
     """The table `motion`, a row per block of edges, if the cohort's table has mean displacement."""
-    name = find_column(cohort.participants, *MOTION_COLUMNS)
+    name = column_about(cohort.participants, "motion")
     motion = (
         pd.to_numeric(cohort.column(name), errors="coerce").to_numpy(float)
         if name

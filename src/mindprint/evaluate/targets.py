@@ -1,6 +1,6 @@
 """What is predicted, from a column of the participants table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,36 +8,22 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Cohort
+from mindprint.cohort.codes import holds_categories
+from mindprint.cohort.column_names import names_a_quantity, patient_likeness
+from mindprint.cohort.columns import as_label, plain_name
 from mindprint.errors import InputError, choose, listing
-from mindprint.features.covariates import explained_share
+from mindprint.features.covariates import NEAR_COPY_R2, explained_share
 
 TargetKind = Literal["classes", "number"]
 MAX_CLASSES = 50
-NEAR_COPY_R2 = 0.7
+_MOST_AMBIGUOUS_VALUES = 4
+# ABIDE codes autism as 1 and controls as 2.
+_KNOWN_LEVELS = {"dxgroup": {"1": "autism", "2": "control"}}
 _SEVERITIES = {
     2: ("low", "high"),
     3: ("low", "moderate", "high"),
     4: ("low", "moderate", "high", "very high"),
 }
-_USUALLY_NEGATIVE = frozenset(
-    {
-        "control",
-        "controls",
-        "ctrl",
-        "ctl",
-        "hc",
-        "healthy",
-        "td",
-        "tdc",
-        "nc",
-        "cn",
-        "typical",
-        "no",
-        "false",
-        "0",
-        "rest",
-    }
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +79,10 @@ def find_target(
     cohort: Cohort,
     name: str,
     positive: str | None = None,
-    as_classes: bool = False,
+    as_classes: bool | None = None,
     bins: Sequence[str] = (),
 ) -> Target:
-    """From a column that has no gaps."""
+    """From a column that has no gaps. `as_classes` says what numbers stand for."""
     column = cohort.column(name) if as_classes else cohort.variable(name)
     if column.nunique() < 2:
         raise InputError(
@@ -107,7 +93,7 @@ def find_target(
         raise InputError("With --bins the highest class is the positive one. Leave --positive out.")
     if bins:
         return _binned(str(column.name), cohort.numbers(name), bins)
-    if pd.api.types.is_numeric_dtype(column) and column.nunique() > 2 and not as_classes:
+    if is_quantity(cohort, name, as_classes):
         if positive is not None:
             raise InputError(
                 f"--positive is for two classes, but {column.name} holds {column.nunique()} "
@@ -115,10 +101,47 @@ def find_target(
                 "the number."
             )
         return Target(str(column.name), column.to_numpy(dtype=float))
-    return class_target(str(column.name), cohort.labels(name), positive)
+    return class_target(str(column.name), cohort.labels(name), positive, cohort.levels)
 
 
-def class_target(name: str, values: pd.Series, positive: str | None) -> Target:
+def is_quantity(cohort: Cohort, name: str, as_classes: bool | None = None) -> bool:
+    """Whether a column holds amounts rather than classes. What could be either is refused."""
+    column = cohort.column(name)
+    if as_classes or not pd.api.types.is_numeric_dtype(column) or column.nunique() <= 2:
+        return False
+    if as_classes is not None:
+        return True
+    if holds_categories(cohort, name):
+        reason = (
+            f"the numbers in {column.name} are read as classes; --no-classes makes them amounts"
+        )
+        cohort.ledger.add("noted", reason, code="category_codes", caution=True)
+        return False
+    values = np.sort(column.dropna().unique().astype(float))
+    are_codes = len(values) <= _MOST_AMBIGUOUS_VALUES and (values % 1 == 0).all()
+    if are_codes and not names_a_quantity(column.name):
+        raise InputError(
+            f"{column.name} holds only {listing(map(as_label, values))}, which could be classes or "
+            "amounts. Pass --classes if they are codes for classes, and --no-classes if not."
+        )
+    return True
+
+
+def class_meanings(
+    name: str, classes: Sequence[str], levels: Mapping[str, Mapping[str, str]]
+) -> dict[str, str]:
+    """What the classes stand for, where they are codes and that is known."""
+    known = levels.get(name) or _KNOWN_LEVELS.get(plain_name(name), {})
+    return {label: known[label] for label in classes} if set(classes) <= set(known) else {}
+
+
+def class_target(
+    name: str,
+    values: pd.Series,
+    positive: str | None,
+    levels: Mapping[str, Mapping[str, str]] | None = None,
+) -> Target:
+    """Without `positive`, that of two classes is the patients, or else the later by name."""
     classes = sorted(set(values))
     if len(classes) > MAX_CLASSES or len(classes) < 2:
         raise InputError(
@@ -126,10 +149,15 @@ def class_target(name: str, values: pd.Series, positive: str | None) -> Target:
             f"from 2 to {MAX_CLASSES} classes."
         )
     if len(classes) == 2:
-        if positive is not None:
-            classes.sort(key=choose(f"{name} class", positive, classes).__eq__)
+        meanings = class_meanings(name, classes, levels or {})
+        if positive is None:
+            classes.sort(key=lambda label: patient_likeness(meanings.get(label, label)))
         else:
-            classes.sort(key=lambda label: label.casefold() not in _USUALLY_NEGATIVE)
+            codes = {
+                meaning: label for label, meaning in meanings.items() if meaning not in classes
+            }
+            chosen = choose(f"{name} class", positive, [*classes, *codes])
+            classes.sort(key=lambda label: label == codes.get(chosen, chosen))
     elif positive is not None:
         raise InputError(
             f"--positive is for two classes, but {name} has {len(classes)}: {listing(classes)}. "

@@ -8,16 +8,19 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mindprint.cohort.columns import as_labels
 from mindprint.errors import InputError
-from mindprint.features.scaling import FLOATS
+from mindprint.features.scaling import FLOATS, column_means
 
+# A covariate that explains more of a target than this stands in for it.
+NEAR_COPY_R2 = 0.7
 _SAMPLES_PER_KNOT = 40
 _SAMPLES_PER_PRODUCT = 20
 _SAMPLES_PER_CODE = 6
 
 
 class CovariateDesign(BaseEstimator):
-    """Turn a table without gaps into a design matrix, with no intercept.
+    """Turn a table into a design matrix, with no intercept. A gap stands for the average.
 
     Numbers are standardised. Text becomes one centred indicator per level, so that a level not
     seen in training stands for the average. With `flexible`, numbers also get a natural cubic
@@ -32,22 +35,22 @@ class CovariateDesign(BaseEstimator):
         self.levels_: dict[str, list[str]] = {}
         self.knots_: dict[str, np.ndarray] = {}
         n_knots = int(np.clip(len(table) // _SAMPLES_PER_KNOT + 2, 4, 8)) if self.flexible else 0
-        for name, column in table.items():
+        for name, whole in table.items():
+            column = whole.dropna()
             if pd.api.types.is_numeric_dtype(column):
-                quantiles = np.linspace(0.02, 0.98, n_knots)
+                quantiles = np.linspace(0.02, 0.98, n_knots if len(column) else 0)
                 knots = np.quantile(column.to_numpy(float), quantiles, method="nearest")
                 self.knots_[str(name)] = np.unique(knots)
                 is_whole = self.flexible and (column == column.astype(int)).all()
-                if is_whole and 2 < column.nunique() <= len(table) / _SAMPLES_PER_CODE:
-                    self.levels_[str(name)] = sorted(set(column.astype(str)))
-            else:
-                self.levels_[str(name)] = sorted(set(column.astype(str)))
+                if not (is_whole and 2 < column.nunique() <= len(table) / _SAMPLES_PER_CODE):
+                    continue
+            self.levels_[str(name)] = sorted(set(as_labels(column)))
         simple = len(self.knots_) + sum(len(levels) == 2 for levels in self.levels_.values())
         affordable = simple * (simple - 1) // 2 <= len(table) / _SAMPLES_PER_PRODUCT
         self.products_ = self.flexible and affordable
         numbers, indicators = self._raw(table)
-        self.mean_ = np.concatenate([numbers.mean(axis=0), np.nanmean(indicators, axis=0)])
-        spread = numbers.std(axis=0)
+        self.mean_ = column_means(np.hstack([numbers, indicators]))
+        spread = np.sqrt(column_means((numbers - self.mean_[: numbers.shape[1]]) ** 2))
         self.scale_ = np.concatenate(
             [np.where(spread > 1e-12, spread, 1), np.ones(indicators.shape[1])]
         )
@@ -57,16 +60,18 @@ class CovariateDesign(BaseEstimator):
         return np.asarray(np.nan_to_num((np.hstack(self._raw(table)) - self.mean_) / self.scale_))
 
     def _raw(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        numbers, simple, indicators = [], [], [np.empty((len(table), 0))]
+        numbers = []
+        simple = []
+        indicators = [np.empty((len(table), 0))]
         for name, knots in self.knots_.items():
             if not pd.api.types.is_numeric_dtype(table[name]):
                 raise InputError(f"The covariate {name} must hold numbers, as it did in training.")
-            values = table[name].to_numpy(float)
+            values = table[name].to_numpy(float, na_value=np.nan)
             numbers += [values, *_natural_spline(values, knots)]
             simple.append(values - (np.median(knots) if len(knots) else 0))
         for name, levels in self.levels_.items():
-            codes = pd.Index(levels).get_indexer(table[name].astype(str))
-            one_hot = np.eye(len(levels))[codes]
+            codes = pd.Index(levels).get_indexer(as_labels(table[name]))
+            one_hot = (codes[:, None] == np.arange(len(levels))).astype(float)
             one_hot[codes < 0] = np.nan
             indicators.append(one_hot)
             if len(levels) == 2:
@@ -80,7 +85,8 @@ def _natural_spline(values: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:
     """The curved terms of a cubic spline that is straight beyond its outer knots."""
     if len(knots) < 3:
         return []
-    span, last = knots[-1] - knots[0], knots[-1]
+    last = knots[-1]
+    span = last - knots[0]
     cubes = [
         (np.maximum(values - knot, 0) ** 3 - np.maximum(values - last, 0) ** 3) / (last - knot)
         for knot in knots[:-1]
@@ -115,7 +121,8 @@ class Adjust(TransformerMixin, BaseEstimator):
 
 def explained_share(truth: np.ndarray, table: pd.DataFrame) -> float:
     """Adjusted R² of (sample, output) values on a flexible design of the table."""
-    truth, design = truth - truth.mean(axis=0), design_matrix(table, flexible=True)
+    truth = truth - truth.mean(axis=0)
+    design = design_matrix(table, flexible=True)
     slopes, _, rank, _ = np.linalg.lstsq(design, truth, rcond=1e-9)
     unexplained = ((truth - design @ slopes) ** 2).sum() / max((truth**2).sum(), 1e-30)
     freedom = len(truth) - 1 - rank

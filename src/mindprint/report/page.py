@@ -74,6 +74,9 @@ class Page:
     answers: Sequence[Answer] = ()
     sections: list[Section] = field(default_factory=list)
     methods: str = ""
+    basis: str = ""
+    """What the answers allow for."""
+    cautions: Sequence[str] = ()
     notes: Sequence[str] = ()
     """What the terminal adds to the first screen."""
 
@@ -86,7 +89,7 @@ class Page:
             f"- {answer.question} {answer.verdict.capitalize()}. {answer.reason}"
             for answer in self.answers
         )
-        return "\n".join([self.headline, *lines])
+        return "\n".join([self.headline, *filter(None, [self.basis]), *self.cautions, *lines])
 
 
 def section(title: str, *items: Item | Iterable[Item] | None) -> list[Section]:

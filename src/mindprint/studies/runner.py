@@ -16,6 +16,7 @@ from mindprint import __version__
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import DeviceSettings, ReadSettings, WorkerSettings
 from mindprint.cohort import Cohort
+from mindprint.cohort.roles import NONE
 from mindprint.errors import InputError
 from mindprint.read.cohort import read_cohort
 from mindprint.report.files import write_result
@@ -207,7 +208,8 @@ def _check_columns(name: str, cohort: Cohort, settings: Settings) -> None:
     try:
         for value in _meaning(settings, Meaning.COLUMN).values():
             for column in [value] if isinstance(value, str) else value:
-                cohort.column(column)
+                if column.casefold() != NONE:
+                    cohort.column(column)
         for expression in _meaning(settings, Meaning.EXPRESSION).values():
             cohort.matching(expression)
     except InputError as error:

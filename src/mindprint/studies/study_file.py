@@ -12,6 +12,7 @@ from typing import Any, Literal
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import ModelSettings, ReadSettings
 from mindprint.catalogue.recipes import recipes_for
+from mindprint.cohort.roles import NONE, Roles
 from mindprint.errors import InputError, choose
 from mindprint.runtime.settings import Settings, Several
 
@@ -192,9 +193,9 @@ def _analysis(name: str, table: dict[str, Any], defaults: dict[str, Any]) -> Stu
     if takes_events == "none" and heading.events:
         raise InputError(f"{kind} takes no events.")
     # An empty text switches a default off, since TOML has no null.
-    settings = {
-        key: value for key, value in (defaults | table).items() if key in declared and value != ""
-    }
+    settings = {key: value for key, value in (defaults | table).items() if key in declared}
+    settings |= {key: NONE for key in vars(Roles()) if settings.get(key) in ("", [])}
+    settings = {key: value for key, value in settings.items() if value != ""}
     checked = ANALYSES[kind].settings(**settings)
     if isinstance(checked, ModelSettings):
         recipes_for(checked.model, checked.features, windows=takes_events == "required")

@@ -9,13 +9,14 @@ from mindprint import __version__
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ConfoundSettings, InspectSettings
 from mindprint.cohort import Cohort
-from mindprint.cohort.columns import find_column
-from mindprint.cohort.roles import AGE_COLUMNS, MOTION_COLUMNS, SEX_COLUMNS, Roles
+from mindprint.cohort.column_names import column_about
+from mindprint.cohort.roles import Roles
 from mindprint.report.page import Page, Table, Text, section
 from mindprint.report.pages.ledger import ledger_lines, ledger_section
 from mindprint.report.pages.wording import joined
 
 _MOST_LEVELS = 4
+_MOST_CAUTIONS = 4
 REFERENCES = {
     "Abid and Zou 2019": (
         "Abid A, Zou J (2019). Contrastive variational autoencoder enhances salient features."
@@ -70,9 +71,11 @@ def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: l
     paragraph = " ".join([_data_sentences(result), *filter(None, methods)])
     cited = [reference for key, reference in REFERENCES.items() if key in paragraph]
     ledger = result.cohort.ledger
-    cautions = [Text(f"Note that {reason}.", is_warning=True) for reason in ledger.cautions()]
+    cautions = [*page.cautions, *(f"Note that {reason}." for reason in ledger.cautions())]
     sections = [
-        *section("Cautions", cautions),
+        *section(
+            "More cautions", (Text(one, is_warning=True) for one in cautions[_MOST_CAUTIONS:])
+        ),
         *page.sections,
         *section("Cohort", demographics(result, groups), _motion(result), _regions(result)),
         *ledger_section(result.cohort.ledger),
@@ -81,13 +84,35 @@ def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: l
     markdown = f"# Methods\n\n{paragraph}\n"
     if cited:
         markdown += "\n## References\n\n" + "".join(f"- {line}\n" for line in cited)
-    return replace(page, sections=sections, methods=markdown, notes=ledger_lines(ledger))
+    return replace(
+        page,
+        basis=" ".join(filter(None, [page.basis, _roles_sentences(result)])),
+        cautions=cautions[:_MOST_CAUTIONS],
+        sections=sections,
+        methods=markdown,
+        notes=ledger_lines(ledger),
+    )
+
+
+def _roles_sentences(result: Result) -> str:
+    roles = result.roles
+    sentences = []
+    if roles.site is not None:
+        count = result.cohort.column(roles.site).nunique()
+        sentences.append(f"Sites: the {count} values of {roles.site}.")
+    if roles.covariates:
+        sentences.append(f"Covariates: {joined(roles.covariates)}.")
+    if isinstance(result.settings, ConfoundSettings) and not roles.confounds:
+        sentences.append("No site or covariate was allowed for.")
+    if together := [name for name in (roles.family, roles.person) if name]:
+        sentences.append(f"People with the same {' or '.join(together)} count as one unit.")
+    return " ".join(sentences)
 
 
 def demographics(result: Result, groups: pd.Series | None) -> Table:
     cohort = result.cohort
-    usual = (AGE_COLUMNS, SEX_COLUMNS, MOTION_COLUMNS)
-    names = [*(find_column(cohort.participants, *own) for own in usual), *result.roles.confounds]
+    usual = (column_about(cohort.participants, topic) for topic in ("age", "sex", "motion"))
+    names = [*usual, *result.roles.confounds]
     parts = {"Everyone": np.ones(len(cohort), dtype=bool)}
     if groups is not None and groups.nunique() <= 2 * _MOST_LEVELS:
         parts |= {

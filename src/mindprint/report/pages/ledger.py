@@ -28,7 +28,8 @@ def _counts(ledger: Ledger) -> pd.DataFrame:
 def ledger_lines(ledger: Ledger) -> list[str]:
     """For the terminal."""
     lines = []
-    for row in _counts(ledger).query("code != 'region_stand_in'").itertuples():
+    counts = _counts(Ledger([entry for entry in ledger.entries if not entry.caution]))
+    for row in counts.query("code != 'region_stand_in'").itertuples():
         people = f" (in {row.people} people)" if row.people > 1 else ""
         lines.append(f"{row.action.capitalize()}: {row.reason}{people}")
     if len(lines) > _MOST_LINES:
