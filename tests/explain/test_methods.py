@@ -10,9 +10,10 @@ from mindprint.explain.game import Game
 from mindprint.explain.gradients import gradient_of, integrated_gradients
 from mindprint.explain.lime import lime
 from mindprint.explain.shapley import exact_shapley, sampled_shapley
-from mindprint.explain.trees import tree_shapley, trees_of
+from mindprint.explain.trees import tree_shapley
 from mindprint.features.layout import Block
 from mindprint.models.boosting import BoostedClassifier
+from mindprint.models.forest import ForestClassifier
 from mindprint.pipeline.pipeline import Branch, Pipeline
 
 RNG = np.random.default_rng(0)
@@ -69,12 +70,12 @@ def test_sampled_values_add_up_and_lie_within_their_errors(network):
 def test_tree_values_equal_enumeration(classes):
     y, contrast = Y + (classes == 3) * (X[:, 3] > 0), np.eye(classes)[1] - 1 / classes
     forest, boosted = (
-        RandomForestClassifier(5, random_state=0).fit(X, y),
+        ForestClassifier(RandomForestClassifier(5, random_state=0)).fit(X, y),
         BoostedClassifier(rounds=10).fit(X, y),
     )
     for model, outputs in ((forest, forest.predict_proba), (boosted, boosted.logits)):
         game = game_of(outputs, contrast)
-        found = tree_shapley(trees_of(model), game.X, game.baseline, game.contrast)
+        found = tree_shapley(model.trees().trees, game.X, game.baseline, game.contrast)
         np.testing.assert_allclose(found, exact_shapley(game), atol=1e-5)
 
 

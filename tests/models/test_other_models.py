@@ -6,9 +6,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from mindprint import CPM
-from mindprint.models.classic import Tuned
+from mindprint.models.classic import LinearClassifier
 from mindprint.models.svm import RadialClassifier
 from mindprint.models.training_set import Nulls, TrainingSet
+from mindprint.models.tuned import TunedClassifier
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(90, 190))
@@ -55,7 +56,9 @@ def test_the_svm_equals_scikit_learns():
 
 def test_rotating_wide_data_changes_nothing_for_a_penalised_model():
     estimator, scaler = LogisticRegression(C=10.0, tol=1e-9), StandardScaler().fit(X[:70])
-    tuned = Tuned(estimator, "C", (10.0,)).fit(X[:70], Y[:70] > 0)
+    tuned = TunedClassifier(LinearClassifier(estimator), "estimator__C", (10.0,)).fit(
+        X[:70], Y[:70] > 0
+    )
     scaled = scaler.transform(X) / np.sqrt(190)
     expected = estimator.fit(scaled[:70], Y[:70] > 0).decision_function(scaled[70:])
     np.testing.assert_allclose(np.diff(tuned.logits(X[70:]))[:, 0], expected, atol=1e-4)

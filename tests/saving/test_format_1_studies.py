@@ -50,6 +50,6 @@ def test_defaults_reach_the_analyses_that_have_them_unless_switched_off():
     analyses = {one.name: one for one in read_study(STUDIES / "every-key.toml").analyses}
     assert analyses["predict"].settings["covariates"] == "age,sex"
     assert analyses["subtype"].settings["tr"] == {"default": 2.0, "site == 'site2'": 2.5}
-    assert analyses["decode"].step.events == "events.tsv"
+    assert analyses["decode"].heading.events == "events.tsv"
     assert analyses["decode"].settings["seed"] == 3
     assert "covariates" not in analyses["age-bands"].settings

@@ -35,7 +35,7 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
 
 def test_a_tree_that_points_outside_itself_is_refused(tmp_path):
     model = mindprint.predict(small(40), target="group", model="tree", **QUICK).model
-    model.pipeline.model.tree_.children_left[0] = 10**6
+    model.pipeline.model.left_[0] = 10**6
     write_model(model, tmp_path / "model")
     with pytest.raises(InputError, match="points outside"):
         mindprint.load_model(tmp_path)

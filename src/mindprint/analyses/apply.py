@@ -230,7 +230,15 @@ def _scorable(
 ) -> np.ndarray:
     """The rows with a true value, of people who were not trained on."""
     person, units = samples.info.person, samples.info.groups
-    trained_on = np.isin(units, units[model.signatures.trained_on(samples.X, person)])
+    if model.signatures is None:
+        reason = (
+            "this model came without its signatures, so it could not be checked that none of "
+            "these people were in its training set"
+        )
+        cohort.ledger.add("noted", reason, code="training_people_unchecked", caution=True)
+        trained_on = np.zeros(len(samples), dtype=bool)
+    else:
+        trained_on = np.isin(units, units[model.signatures.trained_on(samples.X, person)])
     unknown = np.isnan(truth) & ~trained_on
     for code, reason, mask in (
         ("trained_on", "predicted but not scored: was in the training set", trained_on),

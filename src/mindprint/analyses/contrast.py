@@ -31,6 +31,7 @@ from mindprint.evaluate.verdicts import verdict_table
 from mindprint.features.references import AlignedEigenvectors
 from mindprint.features.scaling import FillMissing
 from mindprint.pipeline.fitting import Fitted
+from mindprint.runtime.extras import require_extra
 from mindprint.runtime.progress import track
 from mindprint.samples.measures import FisherZ
 from mindprint.samples.people import measure_people
@@ -75,6 +76,7 @@ def contrast(cohort: Cohort, *, settings: ContrastSettings) -> Result[ContrastSe
     >>> sorted(set(result.rsa["space"]))
     ['plain', 'shared', 'specific']
     """
+    require_extra("networks", "contrast")
     roles = Roles(settings.family, settings.site, settings.covariates)
     cohort = prepare(cohort, settings).complete([settings.target, *roles.confounds])
     if len(cohort.parcellations) > 1:
@@ -159,7 +161,7 @@ def _one_per_family(cohort: Cohort, people: SampleInfo, in_group: np.ndarray) ->
 
 
 def _test_features(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
-    return np.nan_to_num(fitted.pipeline.features(fitted.pipeline.named(samples.take(fold.test))))
+    return np.nan_to_num(fitted.pipeline.features(fitted.pipeline.cleaned(samples.take(fold.test))))
 
 
 def _spaces(contrastive: _Encoded, plain: _Encoded) -> dict[str, list[np.ndarray]]:

@@ -13,7 +13,7 @@ from mindprint.analyses.results import KNOWN_EVENTS, NEW_EVENTS, RELABELLED_EVEN
 from mindprint.analyses.settings import DecodeSettings
 from mindprint.analyses.supervised import Candidate, Supervised, splitting_of
 from mindprint.catalogue.features import Options
-from mindprint.catalogue.recipes import Recipe, recipes_for
+from mindprint.catalogue.recipes import Recipe, recipes_for, require_libraries
 from mindprint.cohort import Cohort, Events
 from mindprint.cohort.roles import Roles
 from mindprint.evaluate import engine, event_splits, scoring, window_tests
@@ -71,6 +71,7 @@ class _Decoding:
         self.cohort = cohort
         self.settings = settings
         self.recipes = recipes_for(settings.model, settings.features, windows=True)
+        require_libraries(self.recipes, settings.device, settings.explain)
         self.roles = Roles(settings.family)
         self.people = SampleInfo.of(cohort, self.roles)
         spec = WindowSpec.of(cohort, events, settings.lag, settings.window)

@@ -12,7 +12,14 @@ from mindprint.analyses.results import Prediction
 from mindprint.analyses.settings import PredictSettings
 from mindprint.analyses.supervised import Candidate, Supervised, cleaning_of, splitting_of
 from mindprint.catalogue.features import OF_WINDOWS, Options
-from mindprint.catalogue.recipes import LINEAR, Recipe, assemble, linear_recipe, recipes_for
+from mindprint.catalogue.recipes import (
+    LINEAR,
+    Recipe,
+    assemble,
+    linear_recipe,
+    recipes_for,
+    require_libraries,
+)
 from mindprint.cohort import Cohort, Events
 from mindprint.cohort.column_names import column_about
 from mindprint.cohort.roles import Roles
@@ -103,6 +110,7 @@ class _Predicting:
         self.events = events
         self.settings = settings
         self.recipes = recipes_for(settings.model, settings.features, windows=False)
+        require_libraries(self.recipes, settings.device, settings.explain)
         self.cleaning = cleaning_of(settings, roles)
         self.people = people = SampleInfo.of(cohort, roles)
         self.target = target = find_target(
@@ -258,7 +266,7 @@ class _Predicting:
             return None
         k = len(self.target.classes or ())
         targets = np.eye(k)[self.y][:, k == 2 :] if k else self.y[:, None]
-        named = final.pipeline.named(main.samples)
+        named = final.pipeline.cleaned(main.samples)
         return family_wise_p(named, targets, shuffles, self.supervised.index(final.pipeline))
 
     def _scored(self, model: str, role: str, held: HeldOut) -> Scored:

@@ -23,6 +23,7 @@ from mindprint.features.covariates import explained_share
 from mindprint.features.layout import Layout, column_slices
 from mindprint.features.scaling import FillMissing
 from mindprint.pipeline.pipeline import Branch
+from mindprint.runtime.extras import require_extra
 from mindprint.samples.measures import FisherZ
 from mindprint.samples.people import measure_people
 from mindprint.samples.samples import SampleInfo, Samples
@@ -55,6 +56,8 @@ def subtype(cohort: Cohort, *, settings: SubtypeSettings) -> Result[SubtypeSetti
     >>> mindprint.subtype(cohort, max_k=3, permutations=19).answer("subtypes_exist")
     'no'
     """
+    if settings.features == "vae":
+        require_extra("networks", "--features vae")
     roles = Roles(settings.family, settings.site, settings.covariates)
     cohort = prepare(cohort, settings).complete(roles.confounds)
     if settings.controls:

@@ -7,8 +7,10 @@ from typing import Any, Literal
 from mindprint.errors import InputError
 from mindprint.features.isfc import ISFC
 from mindprint.features.layout import Block
+from mindprint.features.node_statistics import RelevantStatistics
 from mindprint.features.references import AlignedEigenvectors, TangentSpace
 from mindprint.pipeline.pipeline import Branch
+from mindprint.runtime.extras import Extra
 from mindprint.samples import measures, window_measures
 from mindprint.samples.measures import Measure
 from mindprint.samples.window_measures import WindowMeasure
@@ -33,12 +35,13 @@ Extension = Callable[[Branch, Options], Branch]
 
 
 @dataclass(frozen=True)
-class Feature:
+class FeatureEntry:
     """A `measure` of one person, and the steps that a training set then adds to it."""
 
     measure: Measure | WindowMeasure
     words: str
     extend: Extension = lambda branch, _: branch
+    extras: tuple[Extra, ...] = ()
 
 
 def _then(branch: Branch, step: Any, **changes: Any) -> Branch:
@@ -54,17 +57,15 @@ def _eigenvectors(branch: Branch, options: Options) -> Branch:
 
 
 def _isfc(branch: Branch, options: Options) -> Branch:
-    size, channels = branch.named.size, options.n_events if options.isfc_reference == "blind" else 1
-    named = Block("isfc", branch.named.parcellation, size, "edge+diagonal", channels)
+    size = branch.cleaned.size
+    channels = options.n_events if options.isfc_reference == "blind" else 1
+    block = Block("isfc", branch.cleaned.parcellation, size, "edge+diagonal", channels)
     reference = ISFC(size, options.n_events, options.isfc_reference)
-    return replace(
-        branch, reference=reference, named=named, output=replace(named, size=branch.output.size)
-    )
+    output = replace(block, size=branch.output.size)
+    return replace(branch, reference=reference, cleaned=block, output=output)
 
 
 def _statistics(branch: Branch, options: Options) -> Branch:
-    from mindprint.features.node_statistics import RelevantStatistics
-
     return replace(branch, cleaning=(RelevantStatistics(classes=options.n_classes > 0),))
 
 
@@ -84,14 +85,8 @@ def _contrastive(keep: str) -> Extension:
             random_state=options.seed,
             device=options.device,
         )
-        return _then(
-            branch,
-            encoder,
-            feature=keep,
-            unit="latent",
-            channels=1,
-            size=LATENTS * (1 + (keep == "both")),
-        )
+        size = 2 * LATENTS if keep == "both" else LATENTS
+        return _then(branch, encoder, feature=keep, unit="latent", channels=1, size=size)
 
     return extend
 
@@ -109,53 +104,59 @@ def _latents(branch: Branch, options: Options) -> Branch:
     return _then(branch, encoder, feature="latents", unit="latent", channels=1, size=2 * LATENTS)
 
 
+def _encoded(words: str, extend: Extension) -> FeatureEntry:
+    return FeatureEntry(measures.FisherZ(), words, extend, extras=("networks",))
+
+
 _STATISTICS = "regional time-series statistics, selected by Benjamini-Yekutieli"
 OF_PEOPLE = {
-    "root": Feature(measures.SquareRoot(), "the matrix square root of the correlation matrix"),
-    "fc": Feature(measures.FisherZ(), "Fisher z of Pearson correlations"),
-    "partial": Feature(measures.PartialCorrelation(), "Fisher z of shrunk partial correlations"),
-    "logeuclid": Feature(
+    "root": FeatureEntry(measures.SquareRoot(), "the matrix square root of the correlation matrix"),
+    "fc": FeatureEntry(measures.FisherZ(), "Fisher z of Pearson correlations"),
+    "partial": FeatureEntry(
+        measures.PartialCorrelation(), "Fisher z of shrunk partial correlations"
+    ),
+    "logeuclid": FeatureEntry(
         measures.LogEuclidean(), "the matrix logarithm of the shrunk correlation matrix"
     ),
-    "tangent": Feature(
+    "tangent": FeatureEntry(
         measures.FisherZ(), "tangent-space connectivity (Varoquaux et al. 2010)", _tangent
     ),
-    "isfc": Feature(
+    "isfc": FeatureEntry(
         measures.WholeSeries(),
         "whole-run inter-subject functional correlation (Simony et al. 2016)",
         _isfc,
     ),
-    "eigenvectors": Feature(
+    "eigenvectors": FeatureEntry(
         measures.FisherZ(), "two eigenvectors, aligned to the training template", _eigenvectors
     ),
-    "statistics": Feature(measures.RegionStatistics(), _STATISTICS, _statistics),
-    "latents": Feature(measures.FisherZ(), "a variational autoencoder's latents", _latents),
-    "contrastive": Feature(
-        measures.FisherZ(), "a contrastive VAE's latents (Abid and Zou 2019)", _contrastive("both")
+    "statistics": FeatureEntry(measures.RegionStatistics(), _STATISTICS, _statistics),
+    "latents": _encoded("a variational autoencoder's latents", _latents),
+    "contrastive": _encoded(
+        "a contrastive VAE's latents (Abid and Zou 2019)", _contrastive("both")
     ),
-    "shared": Feature(
-        measures.FisherZ(),
-        "a contrastive VAE's shared latents (Abid and Zou 2019)",
-        _contrastive("shared"),
+    "shared": _encoded(
+        "a contrastive VAE's shared latents (Abid and Zou 2019)", _contrastive("shared")
     ),
-    "specific": Feature(
-        measures.FisherZ(),
-        "a contrastive VAE's specific latents (Abid and Zou 2019)",
-        _contrastive("specific"),
+    "specific": _encoded(
+        "a contrastive VAE's specific latents (Abid and Zou 2019)", _contrastive("specific")
     ),
 }
 OF_WINDOWS = {
-    "whitened": Feature(
+    "whitened": FeatureEntry(
         window_measures.WhitenedSeries(),
         "the window's series, whitened by the person's own correlations",
     ),
-    "series": Feature(window_measures.WindowSeries(), "the window's series"),
-    "activity": Feature(window_measures.Activity(), "each region's mean activity in the window"),
-    "fc": Feature(window_measures.WindowCorrelation(), "Pearson correlations within the window"),
-    "isfc": Feature(
+    "series": FeatureEntry(window_measures.WindowSeries(), "the window's series"),
+    "activity": FeatureEntry(
+        window_measures.Activity(), "each region's mean activity in the window"
+    ),
+    "fc": FeatureEntry(
+        window_measures.WindowCorrelation(), "Pearson correlations within the window"
+    ),
+    "isfc": FeatureEntry(
         window_measures.WindowSeries(),
         "the window's inter-subject functional correlation (Simony et al. 2016)",
         _isfc,
     ),
-    "statistics": Feature(window_measures.WindowStatistics(), _STATISTICS, _statistics),
+    "statistics": FeatureEntry(window_measures.WindowStatistics(), _STATISTICS, _statistics),
 }

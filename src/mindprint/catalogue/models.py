@@ -8,68 +8,106 @@ from typing import Any
 from mindprint.catalogue.features import Options
 from mindprint.errors import InputError
 from mindprint.features.layout import Layout
+from mindprint.runtime.extras import Extra
 
+# From the layout of a model's input, the unfitted model.
 Build = Callable[[Layout, Options], Any]
-_NETWORKS = "mindprint.models.networks."
-_MOST_AXES_FOR_QDA = 30
 
 
 @dataclass(frozen=True)
-class Model:
-    """How to build it for classes and for numbers, and its default features for people and windows.
-
-    A model that `takes_gaps` fills missing features itself. One that `is_quick` can be refitted
-    hundreds of times.
-    """
-
+class ModelEntry:
     words: str
-    classifier: Build | None
+    """How a report's methods name it."""
+    classifier: Build | None = None
     regressor: Build | None = None
     of_people: str | None = "fc"
+    """Its default feature of people, or None if it only decodes."""
     of_windows: str = "activity"
     takes_gaps: bool = False
+    """It fills missing features itself."""
+    takes_raw_units: bool = False
+    """It reads meaning in the features' own values, so these must not be centred or scaled."""
+    selects_edges: bool = False
+    """It tests each edge, and so must allow for any confounds."""
     is_quick: bool = False
+    """It can be refitted hundreds of times."""
+    companions: tuple[str, ...] = ()
+    """Models that are scored beside it, with its options, when it is the main one."""
+    extras: tuple[Extra, ...] = ()
 
 
-def _plain(path: str, **settings: Any) -> Build:
+def _any(path: str, **settings: Any) -> Build:
     def build(layout: Layout, options: Options) -> Any:
         estimator = resolve_name(path)(**settings)
         offered = {"random_state": options.seed, "device": options.device}
-        return estimator.set_params(
-            **{k: v for k, v in offered.items() if k in estimator.get_params()}
-        )
+        taken = offered.keys() & estimator.get_params().keys()
+        return estimator.set_params(**{name: offered[name] for name in taken})
 
     return build
 
 
-def _network(path: str) -> Build:
-    return lambda layout, options: _plain(_NETWORKS + path, layout=layout)(layout, options)
+def _own(path: str, **settings: Any) -> Build:
+    return _any(f"mindprint.models.{path}", **settings)
 
 
-def _tuned(
-    path: str, parameter: str, values: tuple[Any, ...], most: int | None = None, **settings: Any
-) -> Build:
-    def build(layout: Layout, options: Options) -> Any:
-        from mindprint.models.classic import Tuned
-
-        return Tuned(_plain(path, **settings)(layout, options), parameter, values, most)
-
-    return build
+def _with_layout(path: str) -> Build:
+    return lambda layout, options: _own(path, layout=layout)(layout, options)
 
 
-def _pair(
-    make: Callable[..., Build], stem: str, *arguments: Any, **settings: Any
-) -> tuple[Build, Build]:
-    return make(stem + "Classifier", *arguments, **settings), make(
-        stem + "Regressor", *arguments, **settings
+def _around(path: str, inner: Build, **settings: Any) -> Build:
+    """The model at `path`, with what `inner` builds as its `estimator`."""
+    return lambda layout, options: _own(path, estimator=inner(layout, options), **settings)(
+        layout, options
     )
 
 
-def _ensemble(kind: str, *names: str) -> Build:
-    def build(layout: Layout, options: Options) -> Any:
-        from mindprint.models.ensemble import Ensemble
+def _tuned(kind: str, inner: Build, parameter: str, *values: Any, **settings: Any) -> Build:
+    return _around(f"tuned:Tuned{kind}", inner, parameter=parameter, values=values, **settings)
 
-        return Ensemble(tuple(getattr(MODELS[name], kind)(layout, options) for name in names))
+
+def _linear(path: str, parameter: str, *values: float, **settings: Any) -> Build:
+    inner = _around("classic:LinearClassifier", _any(f"sklearn.{path}", **settings))
+    return _tuned("Classifier", inner, f"estimator__{parameter}", *values)
+
+
+def _quadratic() -> Build:
+    analysis = _any("sklearn.discriminant_analysis:QuadraticDiscriminantAnalysis")
+    inner = _around("classic:QuadraticClassifier", analysis)
+    return _tuned("Classifier", inner, "estimator__reg_param", 0.001, 0.01, 0.1, max_components=30)
+
+
+def _both(build: Callable[[str], Build]) -> tuple[Build, Build]:
+    return build("Classifier"), build("Regressor")
+
+
+def _neighbours(kind: str) -> Build:
+    search = _any(f"sklearn.neighbors:KNeighbors{kind}", algorithm="brute")
+    inner = _around(f"classic:Neighbours{kind}", search)
+    return _tuned(kind, inner, "estimator__n_neighbors", 3, 15, 45)
+
+
+def _radial(kind: str) -> Build:
+    return _tuned(kind, _own(f"svm:Radial{kind}"), "C", 0.3, 1.0, 3.0)
+
+
+def _tree(kind: str) -> Build:
+    grower = _any(f"sklearn.tree:DecisionTree{kind}", max_depth=5, min_samples_leaf=5)
+    return _around(f"forest:Forest{kind}", grower)
+
+
+def _forest(kind: str) -> Build:
+    settings = {"n_estimators": 200, "max_features": "sqrt", "min_samples_leaf": 3}
+    return _around(f"forest:Forest{kind}", _any(f"sklearn.ensemble:RandomForest{kind}", **settings))
+
+
+def _ensemble(kind: str) -> Build:
+    def build(layout: Layout, options: Options) -> Any:
+        linear = "logistic" if options.n_classes else "ridge"
+        builds = [
+            builder(name, MODELS[name], options) for name in ("xgboost", "forest", linear, "mlp")
+        ]
+        members = tuple(member(layout, options) for member in builds)
+        return _own(f"ensemble:Ensemble{kind}", members=members)(layout, options)
 
     return build
 
@@ -79,124 +117,123 @@ def _two_input(layout: Layout, options: Options) -> Any:
         raise InputError(
             "mlp-two-input takes the contrastive features of one parcellation, and no others."
         )
-    return _plain(_NETWORKS + "mlp:MLPClassifier", two_input=True)(layout, options)
+    return _own("networks.mlp:MLPClassifier", two_input=True)(layout, options)
 
 
 def _templates(layout: Layout, options: Options) -> Any:
-    from mindprint.models.templates import TemplateDecoder
+    is_timed = all(block.feature in ("series", "whitened") for block in layout)
+    widths = tuple(block.n_units if is_timed else block.width for block in layout)
+    build = _own("templates:TemplateDecoder", n_regions=widths, known_events=options.known_events)
+    return build(layout, options)
 
-    timed = all(block.feature in ("series", "whitened") for block in layout)
-    widths = tuple(block.n_units if timed else block.width for block in layout)
-    return TemplateDecoder(widths, options.known_events)
 
-
-def _cpm(network: str) -> Model:
-    words = f"connectome-based predictive modelling of the {network} network (Shen et al. 2017)"
-    return Model(
-        words,
-        None,
-        _plain("mindprint.models.cpm:CPM", network=network),
+def _cpm(network: str, *companions: str) -> ModelEntry:
+    return ModelEntry(
+        f"connectome-based predictive modelling of the {network} network (Shen et al. 2017)",
+        regressor=_own("cpm:CPM", network=network),
         takes_gaps=True,
+        selects_edges=True,
         is_quick=True,
+        companions=companions,
     )
 
 
-_STRENGTHS = (0.1, 1.0, 10.0, 100.0)
-_LINEAR_SVM = _tuned("sklearn.svm:LinearSVC", "C", _STRENGTHS[:3])
+def _network(
+    words: str, classifier: Build, regressor: Build | None = None, **traits: Any
+) -> ModelEntry:
+    return ModelEntry(words, classifier, regressor, extras=("networks",), **traits)
+
+
+def builder(name: str, entry: ModelEntry, options: Options) -> Build:
+    """How to build the model for this kind of target."""
+    build = entry.classifier if options.n_classes else entry.regressor
+    if build is None:
+        kind = "classes" if options.n_classes else "a numeric target"
+        fix = "Give it a numeric target" if options.n_classes else "Cut it into classes with --bins"
+        raise InputError(
+            f"The model {name} does not predict {kind}. {fix}, or choose another model."
+        )
+    return build
+
+
 MODELS = {
-    "ridge": Model(
+    "ridge": ModelEntry(
         "ridge regression, with its penalty and any probabilities fitted by leave-one-out",
-        *_pair(_plain, "mindprint.models.ridge:Ridge"),
+        *_both(lambda kind: _own(f"ridge:Ridge{kind}")),
         of_people="root",
         takes_gaps=True,
         is_quick=True,
     ),
-    "template": Model(
+    "template": ModelEntry(
         "noise-whitened template matching",
         _templates,
-        None,
-        None,
-        "whitened",
+        of_people=None,
+        of_windows="whitened",
         takes_gaps=True,
         is_quick=True,
     ),
-    "cpm": _cpm("combined"),
+    "cpm": _cpm("combined", "cpm-positive", "cpm-negative"),
     "cpm-positive": _cpm("positive"),
     "cpm-negative": _cpm("negative"),
-    "logistic": Model(
+    "logistic": ModelEntry(
         "logistic regression",
-        _tuned("sklearn.linear_model:LogisticRegression", "C", _STRENGTHS, max_iter=500),
+        _linear("linear_model:LogisticRegression", "C", 0.1, 1.0, 10.0, 100.0, max_iter=500),
     ),
-    "lda": Model(
+    "lda": ModelEntry(
         "shrunk linear discriminant analysis",
-        _tuned(
-            "sklearn.discriminant_analysis:LinearDiscriminantAnalysis",
+        _linear(
+            "discriminant_analysis:LinearDiscriminantAnalysis",
             "shrinkage",
-            (0.1, 0.5, 0.9),
+            *(0.1, 0.5, 0.9),
             solver="lsqr",
         ),
     ),
-    "qda": Model(
-        "quadratic discriminant analysis of the leading principal components",
-        _tuned(
-            "sklearn.discriminant_analysis:QuadraticDiscriminantAnalysis",
-            "reg_param",
-            (0.001, 0.01, 0.1),
-            _MOST_AXES_FOR_QDA,
-        ),
+    "qda": ModelEntry(
+        "quadratic discriminant analysis of the leading principal components", _quadratic()
     ),
-    "knn": Model(
-        "k nearest neighbours",
-        *_pair(
-            _tuned, "sklearn.neighbors:KNeighbors", "n_neighbors", (3, 15, 45), algorithm="brute"
-        ),
+    "knn": ModelEntry("k nearest neighbours", *_both(_neighbours)),
+    "svm": ModelEntry("a support vector machine with a radial kernel", *_both(_radial)),
+    "mvpa": ModelEntry(
+        "multivariate pattern analysis with a linear support vector machine",
+        _linear("svm:LinearSVC", "C", 0.1, 1.0, 10.0),
     ),
-    "svm": Model(
-        "a support vector machine with a radial kernel",
-        *_pair(_tuned, "mindprint.models.svm:Radial", "C", (0.3, 1.0, 3.0)),
+    "tree": ModelEntry("a decision tree", *_both(_tree)),
+    "forest": ModelEntry("a random forest", *_both(_forest)),
+    "xgboost": ModelEntry(
+        "gradient-boosted trees (XGBoost)",
+        *_both(lambda kind: _own(f"boosting:Boosted{kind}")),
+        extras=("boosting",),
     ),
-    "mvpa": Model(
-        "multivariate pattern analysis with a linear support vector machine", _LINEAR_SVM
+    "mlp": _network(
+        "a network of three 300-unit layers", *_both(lambda kind: _own(f"networks.mlp:MLP{kind}"))
     ),
-    "tree": Model(
-        "a decision tree",
-        *_pair(_plain, "sklearn.tree:DecisionTree", max_depth=5, min_samples_leaf=5),
-    ),
-    "forest": Model(
-        "a random forest",
-        *_pair(
-            _plain,
-            "sklearn.ensemble:RandomForest",
-            n_estimators=200,
-            max_features="sqrt",
-            min_samples_leaf=3,
-        ),
-    ),
-    "xgboost": Model(
-        "gradient-boosted trees (XGBoost)", *_pair(_plain, "mindprint.models.boosting:Boosted")
-    ),
-    "mlp": Model("a network of three 300-unit layers", *_pair(_plain, _NETWORKS + "mlp:MLP")),
-    "mlp-two-input": Model(
+    "mlp-two-input": _network(
         "a 300-unit network with specific latents at layer one and shared at layer two",
         _two_input,
-        None,
-        "contrastive",
+        of_people="contrastive",
     ),
-    "ensemble": Model(
+    "ensemble": ModelEntry(
         "the mean of XGBoost, a random forest, a linear model and a 300-unit network",
-        _ensemble("classifier", "xgboost", "forest", "logistic", "mlp"),
-        _ensemble("regressor", "xgboost", "forest", "ridge", "mlp"),
+        *_both(_ensemble),
+        extras=("boosting", "networks"),
     ),
-    "stgcnn": Model(
+    "stgcnn": _network(
         "the Ex-stGCNN graph network (Bhavna et al. 2024)",
-        _network("graph:GraphClassifier"),
+        _with_layout("networks.graph:GraphClassifier"),
         of_windows="isfc",
+        takes_raw_units=True,
     ),
-    "vae": Model(
+    "vae": _network(
         "the Ex-Convolutional VAE (Bhavna et al. 2024)",
-        _network("vae:VAEClassifier"),
+        _with_layout("networks.vae:VAEClassifier"),
         of_windows="isfc",
     ),
-    "lstm": Model("an LSTM network", _network("sequence:LSTMClassifier"), of_windows="series"),
-    "cnn": Model("a convolutional network", _network("sequence:CNNClassifier"), of_windows="isfc"),
+    "lstm": _network(
+        "an LSTM network", _with_layout("networks.sequence:LSTMClassifier"), of_windows="series"
+    ),
+    "cnn": _network(
+        "a convolutional network",
+        _with_layout("networks.sequence:CNNClassifier"),
+        of_windows="isfc",
+    ),
 }

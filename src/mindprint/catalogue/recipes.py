@@ -1,32 +1,39 @@
 """From the models and features that were asked for to pipelines."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from sklearn.base import clone, is_classifier
 
 from mindprint.catalogue.cleaning import Cleaning
-from mindprint.catalogue.features import OF_PEOPLE, OF_WINDOWS, Feature, Options
-from mindprint.catalogue.models import MODELS, Model
+from mindprint.catalogue.features import OF_PEOPLE, OF_WINDOWS, FeatureEntry, Options
+from mindprint.catalogue.models import MODELS, ModelEntry, builder
 from mindprint.errors import InputError, choose
 from mindprint.features.layout import Layout
 from mindprint.features.scaling import FillMissing, Rescale
+from mindprint.pipeline.adapter import as_model
 from mindprint.pipeline.pipeline import Branch, Pipeline
+from mindprint.runtime.extras import require_extra
 
 LINEAR = "ridge"
+_DECODER = "template"
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """A model on features. `name` is what the user wrote, and labels its rows in every table."""
+    """A model on features."""
 
     name: str
+    """What the user wrote. It labels the model's rows in every table."""
     kind: str
-    model: Model
-    features: dict[str, Feature]
+    """The name without its options."""
+    model: ModelEntry
+    features: dict[str, FeatureEntry]
     changes: dict[str, Any]
+    """The model's options that were given."""
 
     @property
     def measures(self) -> tuple[Any, ...]:
@@ -34,39 +41,43 @@ class Recipe:
 
     @property
     def words(self) -> str:
-        return (
-            f"{self.model.words}, on "
-            f"{' and '.join(feature.words for feature in self.features.values())}"
-        )
+        features = " and ".join(feature.words for feature in self.features.values())
+        return f"{self.model.words}, on {features}"
 
 
 def recipes_for(models: Sequence[Any], features: Sequence[str], windows: bool) -> list[Recipe]:
     """The main model first. The linear model is always among them, as the one to beat."""
-    recipes = [
-        _recipe(asked, features, windows) for asked in models or ["template" if windows else LINEAR]
-    ]
+    default = _DECODER if windows else LINEAR
+    recipes = [_recipe(asked, features, windows) for asked in models or [default]]
     main = recipes[0]
-    extras = [
-        main.name.replace("cpm", f"cpm-{sign}", 1)
-        for sign in ("positive", "negative")
-        if main.kind == "cpm"
-    ]
+    _, colon, options = main.name.partition(":")
+    added = [kind + colon + options for kind in main.model.companions]
     if not any(recipe.kind == LINEAR for recipe in recipes):
-        extras.append(LINEAR)
+        added.append(LINEAR)
     # The linear model gets the features that were asked for, or else the main model's.
-    features = features or (() if main.kind == "template" else tuple(main.features))
-    recipes += [_recipe(name, features, windows) for name in extras if name not in models]
-    names = [recipe.name for recipe in recipes]
-    return [
-        replace(recipe, name=f"{recipe.name} ({names[:i].count(recipe.name) + 1})")
-        if recipe.name in names[:i]
-        else recipe
-        for i, recipe in enumerate(recipes)
-    ]
+    if not features and main.kind != _DECODER:
+        features = tuple(main.features)
+    recipes += [_recipe(name, features, windows) for name in added if name not in models]
+    return _numbered(recipes)
 
 
-def linear_recipe(features: dict[str, Feature]) -> Recipe:
+def linear_recipe(features: dict[str, FeatureEntry]) -> Recipe:
     return Recipe(LINEAR, LINEAR, MODELS[LINEAR], features, {})
+
+
+def require_libraries(recipes: Sequence[Recipe], device: str, explain: Sequence[str]) -> None:
+    """Refuse at once what would otherwise fail after the models before it were fitted."""
+    if device == "cuda":
+        require_extra("networks", "--device cuda")
+    for recipe in recipes:
+        for extra in recipe.model.extras:
+            require_extra(extra, f"The model {recipe.kind}")
+        for name, feature in recipe.features.items():
+            for extra in feature.extras:
+                require_extra(extra, f"The feature {name}")
+        # Other gradients have a closed form, or belong to networks.
+        if "ig" in explain and "tangent" in recipe.features:
+            require_extra("networks", "--explain ig of tangent features")
 
 
 def assemble(
@@ -78,87 +89,87 @@ def assemble(
 ) -> Pipeline:
     """The unfitted pipeline for samples laid out as `layout`, narrowed to `n_regions` if given."""
     cleaning = cleaning or Cleaning()
-    branches = branches_for(
-        recipe.features, layout, options, cleaning, recipe.model.takes_gaps, n_regions
-    )
-    build = recipe.model.classifier if options.n_classes else recipe.model.regressor
-    if build is None:
-        fix = (
-            "Cut it into classes with --bins"
-            if recipe.model.classifier
-            else "Give it a numeric target"
-        )
-        kind = "classes" if options.n_classes else "a numeric target"
-        raise InputError(
-            f"The model {recipe.name} does not predict {kind}. {fix}, or choose another model."
-        )
+    branches = []
+    for feature in recipe.features.values():
+        for source, block in enumerate(layout):
+            if block.feature == feature.measure.name:
+                plain = Branch(source, block, replace(block, size=n_regions or block.size))
+                branches.append(_finished(feature.extend(plain, options), recipe, cleaning))
+    build = builder(recipe.name, recipe.model, options)
     model = build(tuple(branch.output for branch in branches), options)
     for key, value in recipe.changes.items():
         _set_option(model, recipe.kind, key, value)
-    selects_edges = recipe.kind.startswith("cpm") and cleaning.has_confounds
-    nuisance = (
-        "confounds" if cleaning.adjust or selects_edges else "site" if cleaning.harmonise else None
-    )
-    return Pipeline(branches, model, nuisance)
+    return Pipeline(tuple(branches), model, _nuisance(recipe.model, cleaning))
 
 
-def branches_for(
-    features: Mapping[str, Feature],
-    layout: Layout,
-    options: Options,
-    cleaning: Cleaning,
-    takes_gaps: bool = False,
-    n_regions: int | None = None,
-) -> tuple[Branch, ...]:
-    branches = []
-    for feature in features.values():
-        for source, block in enumerate(layout):
-            if block.feature != feature.measure.name:
-                continue
-            branch = feature.extend(
-                Branch(source, block, replace(block, size=n_regions or block.size)), options
-            )
-            # Features in different units would otherwise weigh by their accidents of scale.
-            if len(features) > 1 or block.feature == "statistics":
-                branch = replace(
-                    branch, steps=(*branch.steps, Rescale(each=block.feature == "statistics"))
-                )
-            fill = (FillMissing(),) if cleaning.steps() or branch.steps or not takes_gaps else ()
-            branches.append(replace(branch, cleaning=(*fill, *cleaning.steps(), *branch.cleaning)))
-    return tuple(branches)
+def _finished(branch: Branch, recipe: Recipe, cleaning: Cleaning) -> Branch:
+    """With the filling and cleaning before the feature's own steps, and the scaling after them."""
+    steps = branch.steps
+    # Features in different units would otherwise weigh by their accidents of scale.
+    has_mixed_units = branch.cleaned.feature == "statistics"
+    if (has_mixed_units or len(recipe.features) > 1) and not recipe.model.takes_raw_units:
+        steps = (*steps, Rescale(each=has_mixed_units))
+    first: tuple[Any, ...] = cleaning.steps()
+    if first or steps or not recipe.model.takes_gaps:
+        first = (FillMissing(), *first)
+    return replace(branch, cleaning=(*first, *branch.cleaning), steps=steps)
+
+
+def _nuisance(model: ModelEntry, cleaning: Cleaning) -> Literal["confounds", "site"] | None:
+    if cleaning.adjust or (model.selects_edges and cleaning.has_confounds):
+        return "confounds"
+    return "site" if cleaning.harmonise else None
+
+
+def _numbered(recipes: Sequence[Recipe]) -> list[Recipe]:
+    """A name's second use becomes "name (2)"."""
+    uses: Counter[str] = Counter()
+    numbered = []
+    for recipe in recipes:
+        uses[recipe.name] += 1
+        suffix = f" ({uses[recipe.name]})" if uses[recipe.name] > 1 else ""
+        numbered.append(replace(recipe, name=recipe.name + suffix))
+    return numbered
 
 
 def _recipe(asked: Any, features: Sequence[str], windows: bool) -> Recipe:
     if isinstance(asked, str):
-        name, (kind, *pairs) = asked, asked.split(":")
-        kind = choose(
-            "model", kind, (key for key, model in MODELS.items() if windows or model.of_people)
-        )
-        model, changes = MODELS[kind], dict(map(_option, pairs))
-    elif hasattr(asked, "fit") and hasattr(asked, "get_params"):
-        name = kind = type(asked).__name__
-        builds: list[Any] = [lambda *_: clone(asked), None][:: 1 if is_classifier(asked) else -1]
-        model, changes = Model(f"a {name} estimator", *builds), {}
+        name = asked
+        kind, *pairs = asked.split(":")
+        offered = [key for key, entry in MODELS.items() if windows or entry.of_people]
+        kind = choose("model", kind, offered)
+        entry = MODELS[kind]
+        changes = dict(map(_option, pairs))
     else:
-        raise InputError(f"A model is a name or a scikit-learn estimator; got {asked!r}.")
+        name = kind = type(asked).__name__
+        entry = _entry_for(as_model(asked), f"a {name} estimator")
+        changes = {}
+    if "features" in changes:
+        features = str(changes.pop("features")).split("+")
     table = OF_WINDOWS if windows else OF_PEOPLE
-    own = str(changes.pop("features", "")).split("+") if "features" in changes else features
-    wanted = [
-        choose("feature", key, table)
-        for key in own or [str(model.of_windows if windows else model.of_people)]
-    ]
-    return Recipe(name, kind, model, {key: table[key] for key in wanted}, changes)
+    default = entry.of_windows if windows else str(entry.of_people)
+    wanted = [choose("feature", key, table) for key in features or [default]]
+    return Recipe(name, kind, entry, {key: table[key] for key in wanted}, changes)
+
+
+def _entry_for(model: Any, words: str) -> ModelEntry:
+    def build(layout: Layout, options: Options) -> Any:
+        return clone(model)
+
+    if is_classifier(model):
+        return ModelEntry(words, classifier=build)
+    return ModelEntry(words, regressor=build)
 
 
 def _set_option(model: Any, kind: str, key: str, value: Any) -> None:
     current = model.get_params()
-    names = {name.rpartition("__")[2]: name for name in current if name != "layout"}
-    name = names[choose(f"option of {kind}", key, names)]
-    if isinstance(current[name], int | float) and isinstance(value, str):
+    paths = {path.rpartition("__")[2]: path for path in current if path != "layout"}
+    path = paths[choose(f"option of {kind}", key, paths)]
+    if isinstance(current[path], int | float) and isinstance(value, str):
         raise InputError(f"The option {key} of {kind} is a number or True or False; got '{value}'.")
     # An option that would otherwise be tuned is pinned.
-    pinned = {"values": (value,)} if name == f"estimator__{current.get('parameter')}" else {}
-    model.set_params(**{name: value}, **pinned)
+    pinned = {"values": (value,)} if path == f"estimator__{current.get('parameter')}" else {}
+    model.set_params(**{path: value}, **pinned)
 
 
 def _option(pair: str) -> tuple[str, Any]:

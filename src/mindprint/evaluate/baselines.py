@@ -11,6 +11,7 @@ from mindprint.evaluate.splits import Fold, assign_folds
 from mindprint.evaluate.targets import Target
 from mindprint.features.covariates import CovariateDesign
 from mindprint.models.outputs import model_outputs
+from mindprint.models.protocols import HasHeldOutLogits
 from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
@@ -23,7 +24,8 @@ _LOGIT_LIMIT = 7.0
 
 def leave_one_out_outputs(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
     """An inspector for the ridge model, which has its training side's held-out outputs for free."""
-    logits = fitted.pipeline.model.held_out_
+    model: HasHeldOutLogits = fitted.pipeline.model
+    logits = model.held_out_
     return np.asarray(softmax(logits, axis=1) if logits.shape[1] > 1 else logits)
 
 

@@ -1,12 +1,12 @@
 """Noticing autoencoders whose latent spaces carry nothing."""
 
 from collections.abc import Iterable
-from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
 from mindprint.cohort import Ledger
 from mindprint.evaluate.splits import Fold
+from mindprint.models.protocols import HasLatents
 from mindprint.pipeline.fitting import Fitted
 from mindprint.samples.samples import Samples
 
@@ -14,14 +14,8 @@ from mindprint.samples.samples import Samples
 ActiveLatents = dict[str, int]
 
 
-@runtime_checkable
-class HasLatents(Protocol):
-    active_latents_: ActiveLatents
-
-
 def active_latents(fitted: Fitted, samples: Samples, fold: Fold) -> list[ActiveLatents]:
-    steps = [step for branch in fitted.pipeline.branches for step in branch.steps]
-    parts = (*steps, fitted.pipeline.model)
+    parts = (*fitted.pipeline.steps, fitted.pipeline.model)
     return [part.active_latents_ for part in parts if isinstance(part, HasLatents)]
 
 

@@ -1,8 +1,9 @@
 """Attributions for the held-out samples of one fold, by the cheapest sound route to each method."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from mindprint.explain.game import Game, contrasts
 from mindprint.explain.gradients import gradient_of, integrated_gradients
 from mindprint.explain.lime import lime
 from mindprint.explain.shapley import exact_shapley, sampled_shapley
-from mindprint.explain.trees import tree_shapley, trees_of
+from mindprint.explain.trees import tree_shapley
 from mindprint.features.layout import column_slices
 from mindprint.features.references import TangentSpace
 from mindprint.features.scaling import Rescale, column_means
-from mindprint.models.outputs import linear_weights, model_logits, model_outputs
+from mindprint.models.base import LinearModel
+from mindprint.models.outputs import linear_weights, model_logits, model_outputs, trees_of
+from mindprint.models.protocols import MayReadMatrices
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import memory_limit_bytes
@@ -75,7 +78,7 @@ class Explainer:
         self, pipeline: Pipeline, baseline: np.ndarray, test: Samples
     ) -> dict[str, Attributions]:
         """Methods that the model does not admit are left out."""
-        X = pipeline.named(test)
+        X = pipeline.cleaned(test)
         X = np.where(np.isnan(X), baseline, X)
         ends = self.feature_index.column_first, self.feature_index.column_second
         game = Game(pipeline.logits, X, baseline, contrasts(pipeline.logits(X)), *ends)
@@ -84,27 +87,32 @@ class Explainer:
             [self.seed, zlib.crc32(str(p).encode()), e]
             for p, e in zip(test.info.person, events, strict=True)
         ]
-        found: dict[str, Attributions] = {}
-        if not self.methods:
-            exact = self._closed_form(pipeline, game, (Rescale, TangentSpace))
-            gradients = None if exact else self._gradients(pipeline, game)
-            found = (
-                {"ig": gradients}
-                if gradients
-                else {"shap": exact or self._sampled("shap", pipeline, game, keys)}
-            )
-        for method in self.methods:
-            part = None if method == "lime" else self._closed_form(pipeline, game, (Rescale,))
-            if method == "ig" and (part is None or "tree" in part.route):
-                part = self._gradients(pipeline, game)
-            elif part is None:
-                part = self._sampled(method, pipeline, game, keys)
-            if part is not None:
-                found[method] = part
+        if self.methods:
+            found = {method: self._by(method, pipeline, game, keys) for method in self.methods}
+        elif exact := self._closed_form(pipeline, game, (Rescale, TangentSpace)):
+            found = {"shap": exact}
+        elif gradients := self._gradients(pipeline, game):
+            found = {"ig": gradients}
+        else:
+            found = {"shap": self._sampled("shap", pipeline, game, keys)}
         return {
             method: replace(part, deletion=self._deletion(game, part))
             for method, part in found.items()
+            if part is not None
         }
+
+    def _by(
+        self, method: str, pipeline: Pipeline, game: Game, keys: list[list[int]]
+    ) -> Attributions | None:
+        if method == "lime":
+            return self._sampled(method, pipeline, game, keys)
+        if method == "shap":
+            exact = self._closed_form(pipeline, game, (Rescale,))
+            return exact or self._sampled(method, pipeline, game, keys)
+        # A linear model's integrated gradients are its Shapley values.
+        is_linear = linear_weights(pipeline.model) is not None
+        exact = self._closed_form(pipeline, game, (Rescale,)) if is_linear else None
+        return exact or self._gradients(pipeline, game)
 
     def _from_columns(self, route: str, values: np.ndarray, gap: np.ndarray) -> Attributions:
         items = self.feature_index.by_item(values).astype(np.float32, copy=False)
@@ -119,31 +127,31 @@ class Explainer:
     def _closed_form(
         self, pipeline: Pipeline, game: Game, passable: tuple[type, ...]
     ) -> Attributions | None:
-        """Exact values for linear models and trees, where each model input is one named column."""
-        steps = [step for branch in pipeline.branches for step in branch.steps]
-        if not all(isinstance(step, passable) for step in steps):
+        """Exact values for linear models and trees, where each input is one cleaned column."""
+        if not all(isinstance(step, passable) for step in pipeline.steps):
             return None
-        model, weights = pipeline.model, linear_weights(pipeline.model)
-        trees = trees_of(model) if weights is None else None
+        model = pipeline.model
+        weights = linear_weights(model)
+        trees = trees_of(model)
         if weights is None and trees is None:
             return None
-        X, baseline = pipeline.features(game.X), pipeline.features(game.baseline[None])
-        # A forest adds up probabilities, not logits, so that is the scale on which it is exact.
-        averages = trees is not None and hasattr(model, "classes_") and not hasattr(model, "trees")
-        output = model_outputs if averages else model_logits
-        gap = ((output(model, X) - output(model, baseline)) * game.contrast).sum(axis=1)
-        if weights is not None:
-            route, values = (
-                "exact, linear",
-                (X - baseline) * (game.contrast @ weights).astype(X.dtype),
-            )
+        X = pipeline.features(game.X)
+        baseline = pipeline.features(game.baseline[None])
+        if trees is None:
+            route = "exact, linear"
+            values = (X - baseline) * (game.contrast @ weights).astype(X.dtype)
         else:
-            route, values = "exact, trees", tree_shapley(trees or [], X, baseline[0], game.contrast)
-        if any(isinstance(step, TangentSpace) for step in steps):
+            route = "exact, trees"
+            values = tree_shapley(trees.trees, X, baseline[0], game.contrast)
+        if any(isinstance(step, TangentSpace) for step in pipeline.steps):
             route += ", in tangent coordinates"
-        return self._from_columns(
-            route + ", on probabilities" * averages, spread_columns(pipeline, values), gap
-        )
+        output: Callable[[Any, np.ndarray], np.ndarray] = model_logits
+        # A forest adds up probabilities, not logits, so that is the scale on which it is exact.
+        if trees is not None and trees.gives_probabilities:
+            route += ", on probabilities"
+            output = model_outputs
+        gap = ((output(model, X) - output(model, baseline)) * game.contrast).sum(axis=1)
+        return self._from_columns(route, spread_columns(pipeline, values), gap)
 
     def _gradients(self, pipeline: Pipeline, game: Game) -> Attributions | None:
         gradient = gradient_of(pipeline)
@@ -158,40 +166,44 @@ class Explainer:
     ) -> Attributions:
         feature_index = self.feature_index
         # Networks that read a matrix as a graph or an image are explained by whole regions.
-        whole = getattr(pipeline.model, "layout", None) is not None
+        model = pipeline.model
+        reads_matrices = isinstance(model, MayReadMatrices) and model.layout is not None
         by_edge = self.players == "edges" or (
             self.players == "auto"
-            and not whole
+            and not reads_matrices
             and feature_index.is_edge.any()
             and len(feature_index.first) <= MOST_EDGE_PLAYERS
         )
         if by_edge:
             game = replace(game, first=feature_index.column_item, second=feature_index.column_item)
         n = game.n_players
-        n_pairs, n_draws = int(np.clip(256 // n, 2, 6)), max(300, 3 * n)
-        exact = method == "shap" and 2.0 ** min(n, 60) <= max(
-            _EXACT_EVALUATIONS / self.n_samples, 2 * n_pairs * n
-        )
-        cost = 2**n if exact else 2 * n_pairs * n if method == "shap" else n_draws
-        rows = self._some(len(game.X), BUDGET_CELLS / (cost * game.X.shape[1]))
+        n_pairs = int(np.clip(256 // n, 2, 6))
+        n_draws = max(300, 3 * n)
+        evaluations = n_draws if method == "lime" else 2 * n_pairs * n
+        most_coalitions = max(_EXACT_EVALUATIONS / self.n_samples, evaluations)
+        exact = method == "shap" and 2.0 ** min(n, 60) <= most_coalitions
+        if exact:
+            evaluations = 2**n
+        rows = self._share_of(len(game.X), BUDGET_CELLS / (evaluations * game.X.shape[1]))
         game = replace(game, X=game.X[rows], contrast=game.contrast[rows])
         streams = [np.random.default_rng(keys[row]) for row in rows]
-        errors, checks = None, {"gap": game.gap()}
+        errors = None
+        checks = {"gap": game.gap()}
         if method == "lime":
             values, fits = lime(game, n_draws, streams)
-            route, checks = f"{n_draws} draws", {"local_fit": fits}
+            route = f"{n_draws} draws"
+            checks = {"local_fit": fits}
         elif exact:
-            route, values = "exact, all coalitions", exact_shapley(game)
+            route = "exact, all coalitions"
+            values = exact_shapley(game)
         else:
-            route, (values, errors) = (
-                f"{2 * n_pairs} sampled orders",
-                sampled_shapley(game, n_pairs, streams),
-            )
+            route = f"{2 * n_pairs} sampled orders"
+            values, errors = sampled_shapley(game, n_pairs, streams)
         route += " of edges" if by_edge else " of regions"
         regions = feature_index.by_region(values) if by_edge else values
         return Attributions(route, rows, regions, values if by_edge else None, errors, checks)
 
-    def _some(self, count: int, affordable: float) -> np.ndarray:
+    def _share_of(self, count: int, affordable: float) -> np.ndarray:
         """This fold's share of the samples that all folds can afford together."""
         share = min(count, int(np.ceil(count * affordable / self.n_samples)))
         return np.sort(np.random.default_rng(self.seed).permutation(count)[:share])
@@ -199,11 +211,12 @@ class Explainer:
     def _deletion(self, game: Game, found: Attributions) -> np.ndarray:
         n = game.n_players
         counts = np.round(np.array(DELETED_SHARES) * n)[:, None]
-        rng, curves = np.random.default_rng(self.seed), []
+        rng = np.random.default_rng(self.seed)
+        curves = []
         affordable = min(
             _DELETION_SAMPLES, BUDGET_CELLS / 100 / (2 * len(counts) * game.X.shape[1])
         )
-        for position in self._some(len(found.rows), affordable):
+        for position in self._share_of(len(found.rows), affordable):
             ranks = np.argsort(np.argsort(-np.abs(found.regions[position]))), rng.permutation(n)
             worth = game.worth(
                 found.rows[position], np.concatenate([rank >= counts for rank in ranks])
@@ -213,20 +226,22 @@ class Explainer:
 
 
 def training_baseline(fitted: Fitted, samples: Samples, train: np.ndarray) -> np.ndarray:
-    """The training side's mean named features: the background of every method."""
-    pipeline = fitted.pipeline
-    if not any(branch.steps or branch.kept is not None for branch in pipeline.branches):
-        mean = getattr(pipeline.model, "mean_", None)
-        return (
-            column_means(fitted.training.X[fitted.training.rows])
-            if mean is None
-            else np.asarray(mean)
-        )
-    return column_means(pipeline.named(samples.take(train)))
+    """The training side's mean cleaned features: the background of every method."""
+    if fitted.pipeline.model_takes_cleaned:
+        return mean_input(fitted)
+    return column_means(fitted.pipeline.cleaned(samples.take(train)))
+
+
+def mean_input(fitted: Fitted) -> np.ndarray:
+    """The mean of what the model was trained on. A model that knows it saves copying the rows."""
+    model = fitted.pipeline.model
+    if isinstance(model, LinearModel):
+        return model.mean_
+    return column_means(fitted.training.X[fitted.training.rows])
 
 
 def spread_columns(pipeline: Pipeline, values: np.ndarray) -> np.ndarray:
-    """(row, model input) -> (row, named column), with zero for regions that were not kept."""
+    """(row, model input) -> (row, cleaned column), with zero for regions that were not kept."""
     if pipeline.branches[0].kept is None:
         return values
     slices = column_slices(pipeline.layout)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mindprint.explain.game import Game
-from mindprint.features.layout import column_slices, count_regions, edge_ends
+from mindprint.features.layout import count_regions, edge_ends
 from mindprint.features.references import TangentSpace
 from mindprint.features.scaling import Rescale
 from mindprint.models.outputs import linear_weights
+from mindprint.models.protocols import HasDevice, HasGradients, MayEmbedNodes, TorchModel, TorchStep
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.arrays import pieces
 
@@ -30,7 +31,8 @@ def integrated_gradients(
 
     Samples whose attributions miss their gap by over 2% of the typical gap get more steps.
     """
-    values, gap = np.empty_like(game.X), game.gap()
+    values = np.empty_like(game.X)
+    gap = game.gap()
     pending = np.arange(len(game.X))
     for count in steps:
         nodes, weights = (
@@ -51,46 +53,38 @@ def integrated_gradients(
 
 
 def gradient_of(pipeline: Pipeline) -> Gradient | None:
-    """The gradient of a fitted pipeline's logits in its named features, if it has one."""
-    model, steps = pipeline.model, [step for branch in pipeline.branches for step in branch.steps]
-    if hasattr(model, "logit_gradients") and not steps and pipeline.branches[0].kept is None:
+    """The gradient of a fitted pipeline's logits in its cleaned features, if it has one."""
+    model = pipeline.model
+    if isinstance(model, HasGradients) and pipeline.model_takes_cleaned:
         return model.logit_gradients
-    weights = linear_weights(model)
-    smooth = all(
-        isinstance(s, Rescale | TangentSpace) or hasattr(s, "torch_transform") for s in steps
-    )
-    # Node embeddings rest on each node's strongest edges, and so jump rather than slope.
-    if (
-        not smooth
-        or getattr(model, "embedding", None)
-        or (weights is None and not hasattr(model, "torch_logits"))
-    ):
+    if not all(isinstance(step, Rescale | TangentSpace | TorchStep) for step in pipeline.steps):
         return None
+    if isinstance(model, MayEmbedNodes) and model.embedding:
+        return None
+    if isinstance(model, TorchModel):
+        return _autograd(pipeline, model.torch_logits)
+    weights = linear_weights(model)
+    if weights is None:
+        return None
+    return _autograd(pipeline, lambda X: X @ X.new_tensor(weights).T)
+
+
+def _autograd(pipeline: Pipeline, logits_of: Callable[["Tensor"], "Tensor"]) -> Gradient:
     import torch
 
-    device = (
-        "cuda" if getattr(model, "device", "cpu") != "cpu" and torch.cuda.is_available() else "cpu"
-    )
+    wants_gpu = isinstance(pipeline.model, HasDevice) and pipeline.model.device != "cpu"
+    device = "cuda" if wants_gpu and torch.cuda.is_available() else "cpu"
 
     def gradient(points: np.ndarray, contrast: np.ndarray) -> np.ndarray:
-        named = torch.from_numpy(points).to(device).requires_grad_()
+        cleaned = torch.from_numpy(points).to(device).requires_grad_()
         parts = []
-        for branch, columns in zip(pipeline.branches, column_slices(pipeline.layout), strict=True):
-            part = named[:, columns] if branch.kept is None else named[:, columns][:, branch.kept]
+        for branch, part in zip(pipeline.branches, pipeline.kept_columns(cleaned), strict=True):
             for step in branch.steps:
                 part = _through(step, part)
             parts.append(part)
-        features = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
-        logits = (
-            model.torch_logits(features)
-            if weights is None
-            else features @ features.new_tensor(weights).T
-        )
-        return (
-            torch.autograd.grad((logits * logits.new_tensor(contrast)).sum(), named)[0]
-            .cpu()
-            .numpy()
-        )
+        logits = logits_of(parts[0] if len(parts) == 1 else torch.cat(parts, dim=1))
+        (slopes,) = torch.autograd.grad((logits * logits.new_tensor(contrast)).sum(), cleaned)
+        return slopes.cpu().numpy()
 
     return gradient
 
@@ -111,7 +105,7 @@ def _through(step: Any, X: "Tensor") -> "Tensor":
     # Near the reference all eigenvalues meet, and differentiating eigh there divides by zero.
     # The Daleckii-Krein form of the logarithm's derivative is exact and stays finite.
     values, vectors = torch.linalg.eigh(whitened.detach())
-    values = values.clamp(min=TangentSpace.LEAST_EIGENVALUE)
+    values = values.clamp(min=step.least_eigenvalue_)
     ratio = values[:, :, None] / values[:, None, :] - 1
     slopes = torch.where(ratio.abs() < 1e-4, 1, ratio.log1p() / ratio) / values[:, None, :]
     change = vectors.mT @ (whitened - whitened.detach()) @ vectors

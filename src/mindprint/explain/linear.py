@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mindprint.explain.attribution import spread_columns
+from mindprint.explain.attribution import mean_input, spread_columns
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.models.outputs import linear_weights
 from mindprint.pipeline.fitting import Fitted
@@ -12,7 +12,7 @@ from mindprint.runtime.arrays import pieces
 
 def _keeps_columns(fitted: Fitted) -> bool:
     """Whether each input of the model is still about one edge or region."""
-    return all(branch.output.unit == branch.named.unit for branch in fitted.pipeline.branches)
+    return all(branch.output.unit == branch.cleaned.unit for branch in fitted.pipeline.branches)
 
 
 def weight_table(
@@ -26,11 +26,13 @@ def weight_table(
     if weights is None or not _keeps_columns(fitted):
         return None
     if len(weights) == 2:
-        weights, outputs = weights[1:] - weights[:1], outputs[1:]
-    X, rows = fitted.training.X, fitted.training.rows
-    mean = getattr(fitted.pipeline.model, "mean_", None)
-    mean = X[rows].mean(axis=0) if mean is None else mean
-    pattern, energy = np.zeros(weights.shape), np.zeros((len(weights), 1))
+        weights = weights[1:] - weights[:1]
+        outputs = outputs[1:]
+    X = fitted.training.X
+    rows = fitted.training.rows
+    mean = mean_input(fitted)
+    pattern = np.zeros(weights.shape)
+    energy = np.zeros((len(weights), 1))
     for piece in pieces(len(rows), X.shape[1]):
         centred = X[rows[piece]] - mean
         centred[np.isnan(centred)] = 0

@@ -21,7 +21,7 @@ class Selections:
         self._edges = Inspector(_selected_edges)
         self._regions = Inspector(_kept_columns)
         self.inspectors = []
-        keeps_edges = all(one.output.unit == one.named.unit for one in pipeline.branches)
+        keeps_edges = all(one.output.unit == one.cleaned.unit for one in pipeline.branches)
         if isinstance(pipeline.model, CPM) and keeps_edges:
             self.inspectors.append(self._edges)
         if pipeline.choose_regions is not None:

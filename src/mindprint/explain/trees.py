@@ -1,29 +1,11 @@
 """Exact interventional Shapley values of decision trees, against one baseline."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from scipy.special import beta
 
-from mindprint.models.base import Tree
-
-
-def trees_of(model: Any) -> list[Tree] | None:
-    """The trees whose outputs add up to the model's, or None if it is not made of trees."""
-    if hasattr(model, "trees"):
-        return list(model.trees())
-    if type(model).__name__.removesuffix("Classifier").removesuffix("Regressor") not in (
-        "DecisionTree",
-        "RandomForest",
-        "ExtraTrees",
-    ):
-        return None
-    fitted = [member.tree_ for member in getattr(model, "estimators_", [model])]
-    return [
-        Tree(t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0] / len(fitted))
-        for t in fitted
-    ]
+from mindprint.models.trees import Tree
 
 
 def tree_shapley(

@@ -27,6 +27,8 @@ class ComBat(TransformerMixin, BaseEstimator):
     count as average in every covariate, and theirs are not used.
     """
 
+    fit_info = transform_info = ("site", "covariates")
+
     def __init__(self, new_covariates: bool = True) -> None:
         self.new_covariates = new_covariates
 

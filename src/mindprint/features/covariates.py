@@ -101,6 +101,8 @@ def design_matrix(table: pd.DataFrame, flexible: bool = False) -> np.ndarray:
 class Adjust(TransformerMixin, BaseEstimator):
     """Remove from each feature its linear regression on the covariates, as fitted in training."""
 
+    fit_info = transform_info = ("confounds",)
+
     def fit(self, X: np.ndarray, y: object = None, *, confounds: pd.DataFrame) -> Self:
         X = validate_data(self, X, dtype=FLOATS)
         self.design_ = CovariateDesign().fit(confounds)

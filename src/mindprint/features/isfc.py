@@ -65,6 +65,9 @@ class ISFC(BaseEstimator):
     only, which prints the event on the features: it is kept to show that leak.
     """
 
+    fit_info = ("groups", "event", "unshifted")
+    transform_info = ("event",)
+
     def __init__(
         self,
         n_regions: int,
@@ -115,7 +118,11 @@ class ISFC(BaseEstimator):
         missing = np.isnan(series)
         values = np.where(missing, 0, series) if missing.any() else series
         seen = (~missing).astype(series.dtype)
-        self.sums_, self.counts_ = (_sum_by(part, event, self.n_events) for part in (values, seen))
+        self.least_contributors_ = MIN_CONTRIBUTORS
+        self.counts_ = _sum_by(seen, event, self.n_events)
+        # Too few people make no reference, and their sum would be one person's series.
+        is_shared = self.counts_ >= self.least_contributors_
+        self.sums_ = np.where(is_shared, _sum_by(values, event, self.n_events), 0)
         return values, seen
 
     def _correlate(
@@ -136,7 +143,7 @@ class ISFC(BaseEstimator):
             events = np.arange(self.n_events)[None] if blind else event[rows, None]
             others = self.counts_[events] - counts[groups[rows, None], events]
             reference = self.sums_[events] - sums[groups[rows, None], events]
-            others[others < MIN_CONTRIBUTORS] = np.nan
+            others[others < self.least_contributors_] = np.nan
             reference /= others
             output[rows] = cross_correlation(own[rows, None], reference, centre=not blind)
         if blind:

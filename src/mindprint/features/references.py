@@ -12,6 +12,8 @@ from mindprint.features.scaling import FLOATS
 from mindprint.runtime.arrays import pieces
 from mindprint.runtime.workers import on_threads
 
+_LEAST_EIGENVALUE = 1e-3
+
 
 def _correlations(z_edges: np.ndarray) -> np.ndarray:
     return to_matrices(np.tanh(z_edges), fill=1)
@@ -23,8 +25,6 @@ class TangentSpace(TransformerMixin, BaseEstimator):
     C is a correlation matrix shrunk toward the identity, and M is its arithmetic training mean.
     """
 
-    LEAST_EIGENVALUE = 1e-3
-
     def __init__(self, shrinkage: float = LOG_SHRINKAGE) -> None:
         self.shrinkage = shrinkage
 
@@ -32,6 +32,7 @@ class TangentSpace(TransformerMixin, BaseEstimator):
         mean = np.tanh(validate_data(self, X, dtype=FLOATS)).mean(axis=0, dtype=float)
         reference = to_matrices((1 - self.shrinkage) * mean, fill=1)
         self.whitener_ = matrix_function(reference, lambda values: np.maximum(values, 1e-6) ** -0.5)
+        self.least_eigenvalue_ = _LEAST_EIGENVALUE
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
@@ -48,7 +49,7 @@ class TangentSpace(TransformerMixin, BaseEstimator):
         )
 
     def _logarithm(self, eigenvalues: np.ndarray) -> np.ndarray:
-        return np.asarray(np.log(np.maximum(eigenvalues, self.LEAST_EIGENVALUE)))
+        return np.asarray(np.log(np.maximum(eigenvalues, self.least_eigenvalue_)))
 
 
 class AlignedEigenvectors(TransformerMixin, BaseEstimator):

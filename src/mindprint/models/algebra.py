@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
+from mindprint.runtime.extras import has_extra, require_extra
+
 # Below this many multiplications, copying to a GPU costs more than it saves.
 _WORTH_A_GPU = 1e10
 _STRIP = 512
@@ -60,8 +62,9 @@ def _tensor(array: np.ndarray) -> Any:
 
 
 def algebra_on(device: str) -> Algebra:
-    if device == "cpu":
+    if device == "cpu" or (device == "auto" and not has_extra("networks")):
         return Algebra()
+    require_extra("networks", f"The device {device}")
     from mindprint.models.networks.training import find_device
 
     return _OnGPU() if find_device(device).type == "cuda" else Algebra()

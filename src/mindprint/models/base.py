@@ -1,10 +1,11 @@
-"""What the project's own linear estimators share."""
+"""What the project's own estimators share."""
 
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -12,15 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mindprint.features.scaling import FLOATS
 from mindprint.models.training_set import TrainingSet
 
-
-class Tree(NamedTuple):
-    """Per node: children (-1 at a leaf), the test "column <= threshold", and a leaf's outputs."""
-
-    left: Any
-    right: Any
-    column: Any
-    threshold: np.ndarray
-    value: np.ndarray
+# Keeps the logit of a class that got no votes finite.
+LEAST_PROBABILITY = 1e-3
 
 
 class GapTolerant(BaseEstimator):
@@ -35,14 +29,9 @@ class GapTolerant(BaseEstimator):
         rows = np.arange(len(X))
         return TrainingSet(X, rows, y, rows if groups is None else np.asarray(groups))
 
-    def _centred(self, X: Any) -> np.ndarray:
+    def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        centred = (
-            validate_data(self, X, dtype=FLOATS, ensure_all_finite="allow-nan", reset=False)
-            - self.mean_
-        )
-        centred[np.isnan(centred)] = 0
-        return np.asarray(centred)
+        return validate_data(self, X, dtype=FLOATS, ensure_all_finite="allow-nan", reset=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -58,15 +47,59 @@ class LinearModel(GapTolerant):
     intercept_: np.ndarray
 
     def logits(self, X: np.ndarray) -> np.ndarray:
+        """(sample, output)."""
         return np.asarray(self._centred(X) @ self.coef_.T + self.intercept_)
 
+    def linear_weights(self) -> np.ndarray:
+        """(output, column)."""
+        return self.coef_
 
-class FromLogits(ClassifierMixin):
+    def _centred(self, X: Any) -> np.ndarray:
+        centred = self._checked(X) - self.mean_
+        centred[np.isnan(centred)] = 0
+        return np.asarray(centred)
+
+
+class ClassifierFromLogits(ClassifierMixin):
     classes_: np.ndarray
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        """(sample, class), in the order of `classes_`."""
         return np.asarray(softmax(self.logits(X), axis=1))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
+        """Each sample's likeliest class."""
         codes = self.logits(X).argmax(axis=1)
         return np.asarray(self.classes_[codes])
+
+
+class ClassifierFromProbabilities(ClassifierMixin, ABC):
+    classes_: np.ndarray
+    least_probability_: float
+
+    @abstractmethod
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        """(sample, class), in the order of `classes_`."""
+
+    def logits(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(np.log(np.maximum(self.predict_proba(X), self.least_probability_)))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+
+    def _learn_classes(self, y: np.ndarray) -> None:
+        self.classes_ = np.unique(y)
+        self.least_probability_ = LEAST_PROBABILITY
+
+
+class RegressorFromLogits(RegressorMixin):
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """One number for each sample."""
+        return np.asarray(self.logits(X)[:, 0])
+
+
+def split_margin(margins: np.ndarray, axis: int = -1) -> np.ndarray:
+    """Two classes' logits from their difference, if that is all that `axis` holds."""
+    if margins.shape[axis] > 1:
+        return margins
+    return np.asarray(np.concatenate([-margins, margins], axis=axis) / 2)

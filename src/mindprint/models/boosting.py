@@ -1,15 +1,15 @@
 """Gradient-boosted trees, kept in XGBoost's own portable format."""
 
 import json
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 import xgboost
-from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 
-from mindprint.models.base import FromLogits, Tree
+from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits, split_margin
+from mindprint.models.trees import Tree, TreeSum
 
 _COLUMNS_PER_TREE = 300
 
@@ -50,32 +50,37 @@ class _Boosted(BaseEstimator):
         margins = _booster(self.booster_.tobytes()).inplace_predict(X, predict_type="margin")
         return self._per_class(np.reshape(margins, (len(X), -1)))
 
-    def trees(self) -> Iterator[Tree]:
+    def trees(self) -> TreeSum:
         saved = json.loads(_booster(self.booster_.tobytes()).save_raw("json"))
         model = saved["learner"]["gradient_booster"]["model"]
+        outputs = np.arange(max(model["tree_info"]) + 1)
+        trees = []
         for tree, output in zip(model["trees"], model["tree_info"], strict=True):
             # A leaf keeps its value where a branch keeps its threshold, and branches test "<".
             numbers = np.array(tree["split_conditions"], dtype=np.float32)
-            values = np.outer(numbers, np.arange(max(model["tree_info"]) + 1) == output)
-            children = tree["left_children"], tree["right_children"]
-            yield Tree(
-                *children,
-                tree["split_indices"],
-                np.nextafter(numbers, -np.inf),
-                self._per_class(values),
+            trees.append(
+                Tree(
+                    left=np.array(tree["left_children"]),
+                    right=np.array(tree["right_children"]),
+                    column=np.array(tree["split_indices"]),
+                    threshold=np.nextafter(numbers, -np.inf),
+                    value=self._per_class(np.outer(numbers, outputs == output)),
+                )
             )
+        return TreeSum(trees)
+
+    def check_loaded(self) -> None:
+        n_columns = _booster(self.booster_.tobytes()).num_features()
+        for tree in self.trees().trees:
+            tree.check(n_columns)
 
     def _per_class(self, margins: np.ndarray) -> np.ndarray:
-        two_classes = is_classifier(self) and margins.shape[-1] == 1
-        return np.concatenate([-margins, margins], axis=-1) / 2 if two_classes else margins
+        return split_margin(margins) if is_classifier(self) else margins
 
 
-class BoostedClassifier(FromLogits, _Boosted):
+class BoostedClassifier(ClassifierFromLogits, _Boosted):
     """XGBoost with shallow trees and a slow learning rate, as small cohorts need."""
 
 
-class BoostedRegressor(RegressorMixin, _Boosted):
+class BoostedRegressor(RegressorFromLogits, _Boosted):
     """XGBoost with shallow trees and a slow learning rate, as small cohorts need."""
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.logits(X)[:, 0]

@@ -1,99 +1,93 @@
-"""scikit-learn's classic models, made to work from a hundred columns to many thousands."""
+"""Classic models that scikit-learn fits, and that are then kept and applied as plain arrays.
+
+So a saved one does not depend on the insides of any scikit-learn release.
+"""
 
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.model_selection import GroupKFold
-from sklearn.utils import Tags, get_tags
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, clone
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from mindprint.features.scaling import Rescale
-from mindprint.models.outputs import linear_weights, model_logits, model_outputs
+from mindprint.models.base import (
+    ClassifierFromLogits,
+    ClassifierFromProbabilities,
+    RegressorFromLogits,
+    split_margin,
+)
 
-_INNER_FOLDS = 3
+_NEIGHBOUR_SETTINGS = ("n_neighbors", "weights", "metric", "p")
 
 
-class Tuned(BaseEstimator):
-    """Standardise, rotate onto the training samples' principal axes, and tune one parameter.
+class FittedBy(BaseEstimator):
+    """`estimator` is unfitted, and serves only `fit`."""
 
-    The rotation loses nothing that a penalised or distance-based model could use, and shrinks
-    19,900 columns to as many as there are samples. `max_components` keeps only the leading axes.
-    `parameter` takes the one of `values` with the least squared error on inner folds by group.
-    """
-
-    def __init__(
-        self,
-        estimator: Any,
-        parameter: str,
-        values: tuple[Any, ...],
-        max_components: int | None = None,
-    ) -> None:
+    def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
-        self.parameter = parameter
-        self.values = values
-        self.max_components = max_components
 
-    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        self.scaler_ = Rescale().fit(X)
-        scaled = self.scaler_.transform(X)
-        most = self.max_components
-        if is_classifier(self):
-            self.classes_, counts = np.unique(y, return_counts=True)
-            # A covariance per class needs more samples than axes, inside the inner folds too.
-            most = None if most is None else max(1, min(most, counts.min() // 3))
-        self.axes_ = _principal_axes(scaled, most)
-        rotated = self._rotate(scaled)
-        groups = np.arange(len(X)) if groups is None else groups
-        splits = list(GroupKFold(min(_INNER_FOLDS, len(np.unique(groups)))).split(X, y, groups))
-        errors = [self._error(value, rotated, np.asarray(y), splits) for value in self.values]
-        self.best_ = self._with(self.values[int(np.argmin(errors))]).fit(rotated, y)
+
+class LinearClassifier(ClassifierFromLogits, FittedBy):
+    """Logistic regression, linear discriminant analysis or a linear support vector machine."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        fitted = clone(self.estimator).fit(X, y)
+        self.classes_ = fitted.classes_
+        self.coef_ = fitted.coef_
+        self.intercept_ = np.broadcast_to(fitted.intercept_, len(fitted.coef_))
         return self
 
     def logits(self, X: np.ndarray) -> np.ndarray:
-        return model_logits(self.best_, self._rotate(self.scaler_.transform(X)))
+        return split_margin(X @ self.coef_.T + self.intercept_)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(self.best_.predict(self._rotate(self.scaler_.transform(X))))
-
-    def linear_weights(self) -> np.ndarray | None:
-        """(output, column) weights of the logits, if the tuned model is linear."""
-        weights = linear_weights(self.best_)
-        if weights is None:
-            return None
-        weights = weights if self.axes_ is None else weights @ self.axes_.T
-        return np.asarray(weights / self.scaler_.scale_ / np.sqrt(weights.shape[1]))
-
-    def _rotate(self, scaled: np.ndarray) -> np.ndarray:
-        """Samples end up with a mean squared length near 1, so one grid suits any width."""
-        rotated = scaled if self.axes_ is None else scaled @ self.axes_
-        return np.asarray(rotated / float(np.sqrt(scaled.shape[1])))
-
-    def _with(self, value: Any) -> Any:
-        return clone(self.estimator).set_params(**{self.parameter: value})
-
-    def _error(self, value: Any, X: np.ndarray, y: np.ndarray, splits: list[Any]) -> float:
-        truth = y[:, None] == self.classes_ if is_classifier(self) else y[:, None]
-        error = 0.0
-        for train, test in splits:
-            if is_classifier(self) and truth[train].sum(axis=0).min() < 2:
-                continue
-            if self.parameter == "n_neighbors" and value > len(train):
-                return np.inf
-            outputs = model_outputs(self._with(value).fit(X[train], y[train]), X[test])
-            error += float(((outputs - truth[test]) ** 2).sum())
-        return error
-
-    def __sklearn_tags__(self) -> Tags:
-        return get_tags(self.estimator)
+    def linear_weights(self) -> np.ndarray:
+        return split_margin(self.coef_, axis=0)
 
 
-def _principal_axes(centred: np.ndarray, most: int | None) -> np.ndarray | None:
-    """(column, axis), or None where there is nothing to gain by rotating."""
-    n, width = centred.shape
-    if width <= (n if most is None else most):
-        return None
-    values, vectors = np.linalg.eigh(centred @ centred.T if width > n else centred.T @ centred)
-    kept = np.flatnonzero(values >= 1e-5 * values[-1])[::-1][:most]
-    if width <= n:
-        return np.asarray(vectors[:, kept])
-    return np.asarray(centred.T @ (vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-12))))
+class QuadraticClassifier(ClassifierFromProbabilities, FittedBy):
+    """Quadratic discriminant analysis: per class, a Gaussian's mean, axes and their variances."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        fitted = clone(self.estimator).fit(X, y)
+        self._learn_classes(y)
+        self.priors_ = fitted.priors_
+        self.means_ = fitted.means_
+        self.axes_ = tuple(fitted.rotations_)
+        self.variances_ = tuple(fitted.scalings_)
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        deviances = [
+            (((X - mean) @ (axes * variances**-0.5)) ** 2).sum(axis=1) + np.log(variances).sum()
+            for mean, axes, variances in zip(self.means_, self.axes_, self.variances_, strict=True)
+        ]
+        return np.asarray(softmax(np.log(self.priors_) - np.column_stack(deviances) / 2, axis=1))
+
+
+class _Neighbours(FittedBy):
+    """All that such a model knows is its training samples, so these are what is kept."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        clone(self.estimator).fit(X, y).kneighbors(X[:1])  # Refuses bad options now.
+        settings = self.estimator.get_params()
+        self.settings_ = {name: settings[name] for name in _NEIGHBOUR_SETTINGS}
+        self.vectors_ = np.asarray(X)
+        self.targets_ = np.asarray(y)
+        return self
+
+    def _search(self, kind: type) -> Any:
+        return kind(algorithm="brute", **self.settings_).fit(self.vectors_, self.targets_)
+
+
+class NeighboursClassifier(ClassifierFromProbabilities, _Neighbours):
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self._learn_classes(y)
+        return super().fit(X, y)
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(self._search(KNeighborsClassifier).predict_proba(X))
+
+
+class NeighboursRegressor(RegressorFromLogits, _Neighbours):
+    def logits(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(self._search(KNeighborsRegressor).predict(X))[:, None]

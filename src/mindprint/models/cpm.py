@@ -5,17 +5,17 @@ from typing import Literal, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import clone
 
 from mindprint.errors import InputError
 from mindprint.features.scaling import column_means
-from mindprint.models.base import LinearModel
+from mindprint.models.base import LinearModel, RegressorFromLogits
 from mindprint.models.training_set import Nulls, TrainingSet
 from mindprint.runtime.arrays import pieces
 from mindprint.stats.partial_correlation import critical_r, nuisance_basis, unit_residuals
 
 
-class CPM(RegressorMixin, LinearModel):
+class CPM(RegressorFromLogits, LinearModel):
     """Regress a number on the summed strength of the edges that correlate with it.
 
     Edges are selected at two-sided `p_threshold`, by partial correlation where a `nuisance`
@@ -42,9 +42,6 @@ class CPM(RegressorMixin, LinearModel):
         for training, null in zip(sets, nulls, strict=True):
             model = clone(self)
             yield model, model._fit(training.X[training.rows], training.y, training.nuisance, null)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.logits(X)[:, 0]
 
     def _fit(
         self, X: np.ndarray, y: np.ndarray, nuisance: np.ndarray | None, nulls: Nulls | None

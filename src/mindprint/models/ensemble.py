@@ -5,46 +5,43 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.utils import Tags, get_tags
 
+from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits
 from mindprint.models.outputs import fit_each, model_outputs
 from mindprint.models.training_set import TrainingSet
 
 
-class Ensemble(BaseEstimator):
-    """Soft voting with equal weights. Members are all classifiers or all regressors."""
+class _Ensemble(BaseEstimator):
+    """Soft voting with equal weights."""
 
     def __init__(self, members: tuple[Any, ...]) -> None:
         self.members = members
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         rows = np.arange(len(X))
-        fitted = next(
-            self.fit_together([TrainingSet(X, rows, y, rows if groups is None else groups)])
-        )
+        (fitted,) = self.fit_together([TrainingSet(X, rows, y, rows if groups is None else groups)])
         self.__dict__.update(vars(fitted))
         return self
 
     def fit_together(self, sets: Sequence[TrainingSet]) -> Iterator[Self]:
-        sides = [{"groups": training.groups} for training in sets]
-        for members in zip(
-            *(fit_each(member, sets, sides) for member in self.members), strict=True
-        ):
+        infos = [{"groups": training.groups} for training in sets]
+        fits = [fit_each(member, sets, infos) for member in self.members]
+        for members in zip(*fits, strict=True):
             model = clone(self)
             model.members_ = members
             if is_classifier(self):
                 model.classes_ = members[0].classes_
             yield model
 
+    def _mean_output(self, X: np.ndarray) -> np.ndarray:
+        return np.asarray(np.mean([model_outputs(member, X) for member in self.members_], axis=0))
+
+
+class EnsembleClassifier(ClassifierFromLogits, _Ensemble):
     def logits(self, X: np.ndarray) -> np.ndarray:
-        mean = np.mean([model_outputs(member, X) for member in self.members_], axis=0)
-        return np.asarray(np.log(np.maximum(mean, 1e-12)) if is_classifier(self) else mean)
+        return np.asarray(np.log(np.maximum(self._mean_output(X), 1e-12)))
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        logits = self.logits(X)
-        return np.asarray(
-            self.classes_[logits.argmax(axis=1)] if is_classifier(self) else logits[:, 0]
-        )
 
-    def __sklearn_tags__(self) -> Tags:
-        return get_tags(self.members[0])
+class EnsembleRegressor(RegressorFromLogits, _Ensemble):
+    def logits(self, X: np.ndarray) -> np.ndarray:
+        return self._mean_output(X)

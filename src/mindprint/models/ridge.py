@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import clone
 
-from mindprint.models.base import FromLogits, LinearModel
+from mindprint.models.base import ClassifierFromLogits, LinearModel, RegressorFromLogits
 from mindprint.models.calibration import logit_map
-from mindprint.models.ridge_solver import Features, solve
+from mindprint.models.ridge_solver import SharedColumns, solve
 from mindprint.models.training_set import Nulls, TrainingSet
 
 
@@ -21,7 +21,7 @@ class _Ridge(LinearModel):
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         """Samples with the same `groups` value are left out together when tuning."""
         training = self._training_set(X, y, groups)
-        self._fit(Features(training.X, self.device), training, None)
+        self._fit(SharedColumns(training.X, self.device), training, None)
         return self
 
     def fit_nulls(
@@ -30,7 +30,7 @@ class _Ridge(LinearModel):
         features = None
         for training, null in zip(sets, nulls, strict=True):
             if features is None or features.X is not training.X:
-                features = Features(training.X, self.device)
+                features = SharedColumns(training.X, self.device)
             model = clone(self)
             yield model, model._fit(features, training, null)
 
@@ -38,13 +38,13 @@ class _Ridge(LinearModel):
         return [model for model, _ in self.fit_nulls(sets, [None] * len(sets))]
 
     def _fit(
-        self, features: Features, training: TrainingSet, nulls: Nulls | None
+        self, features: SharedColumns, training: TrainingSet, nulls: Nulls | None
     ) -> np.ndarray | None:
         """Problem 0 is the real target. The shuffles go through the very same steps."""
         rows = training.rows
         self.n_features_in_ = training.X.shape[1]
         self.mean_ = features.mean(rows)
-        self._note_targets(training.y)
+        self._learn_classes(training.y)
         labels = training.y[None] if nulls is None else np.vstack([training.y, nulls.y])
         targets = self._encode(labels)
         solution = solve(
@@ -56,20 +56,20 @@ class _Ridge(LinearModel):
             training.nuisance,
             None if self.penalties is None else tuple(np.ravel(self.penalties)),
         )
-        slope, offset = self._output_map(self._widen(solution.held_out), labels)
+        slope, offset = self._output_map(self._per_output(solution.held_out), labels)
         weights = features.combine(rows, solution.dual[:, 0].T, self.mean_)
         self.penalty_ = float(solution.penalty[0])
-        self.coef_ = np.ascontiguousarray((self._widen(weights.T) @ slope[0]).T, weights.dtype)
+        self.coef_ = np.ascontiguousarray((self._per_output(weights.T) @ slope[0]).T, weights.dtype)
         self.intercept_ = offset[0]
-        self.held_out_ = self._widen(solution.held_out[:, 0]) @ slope[0] + offset[0]
+        self.held_out_ = self._per_output(solution.held_out[:, 0]) @ slope[0] + offset[0]
         if nulls is None:
             return None
         kernel = features.against(self._centred(nulls.X_test), rows, self.mean_)
         kernel -= kernel.mean(axis=1, keepdims=True)
-        scores = self._widen(np.tensordot(kernel, solution.dual[:, 1:], axes=1))
+        scores = self._per_output(np.tensordot(kernel, solution.dual[:, 1:], axes=1))
         return self._outputs(scores.swapaxes(0, 1) @ slope[1:] + offset[1:, None])
 
-    def _note_targets(self, y: np.ndarray) -> None:
+    def _learn_classes(self, y: np.ndarray) -> None:
         pass
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
@@ -78,7 +78,8 @@ class _Ridge(LinearModel):
             (labels - labels.mean(axis=1, keepdims=True)).T[..., None], dtype=float
         )
 
-    def _widen(self, scores: np.ndarray) -> np.ndarray:
+    def _per_output(self, scores: np.ndarray) -> np.ndarray:
+        """From the columns that were regressed to one for each output."""
         return scores
 
     def _output_map(
@@ -90,7 +91,7 @@ class _Ridge(LinearModel):
         return logits
 
 
-class RidgeRegressor(RegressorMixin, _Ridge):
+class RidgeRegressor(RegressorFromLogits, _Ridge):
     """Ridge regression, solved in the dual where samples are fewer than columns.
 
     The penalty with the least exact leave-one-out error is chosen from `penalties`, which are
@@ -102,14 +103,11 @@ class RidgeRegressor(RegressorMixin, _Ridge):
     1.0
     """
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.logits(X)[:, 0]
 
-
-class RidgeClassifier(FromLogits, _Ridge):
+class RidgeClassifier(ClassifierFromLogits, _Ridge):
     """`RidgeRegressor` on class indicators, calibrated on its leave-one-out scores."""
 
-    def _note_targets(self, y: np.ndarray) -> None:
+    def _learn_classes(self, y: np.ndarray) -> None:
         self.classes_ = np.unique(y)
 
     def _one_hot(self, labels: np.ndarray) -> np.ndarray:
@@ -120,7 +118,7 @@ class RidgeClassifier(FromLogits, _Ridge):
         columns = self._one_hot(labels)[..., -1 if len(self.classes_) == 2 else 0 :].astype(float)
         return np.ascontiguousarray(columns - columns.mean(axis=0))
 
-    def _widen(self, scores: np.ndarray) -> np.ndarray:
+    def _per_output(self, scores: np.ndarray) -> np.ndarray:
         return np.concatenate([-scores, scores], axis=-1) if len(self.classes_) == 2 else scores
 
     def _output_map(

@@ -24,7 +24,7 @@ LARGE = 3000
 PENALTIES_IF_LARGE = (0.03, 0.3, 1.0, 3.0, 30.0)
 
 
-class Features:
+class SharedColumns:
     """A (sample, column) array with gaps. Folds share its Gram matrix, and fill gaps their way."""
 
     def __init__(self, X: np.ndarray, device: str = "cpu") -> None:
@@ -110,7 +110,7 @@ class Solution:
 
 
 def solve(
-    features: Features,
+    features: SharedColumns,
     rows: np.ndarray,
     mean: np.ndarray,
     targets: np.ndarray,

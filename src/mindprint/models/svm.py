@@ -3,10 +3,10 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.svm import SVC, SVR
 
-from mindprint.models.base import FromLogits
+from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits
 from mindprint.runtime.arrays import pieces
 
 
@@ -33,7 +33,8 @@ class _RadialMachine(BaseEstimator):
         for column, machine in enumerate(machines):
             dual[machine.support_, column] = machine.dual_coef_[0]
         used = dual.any(axis=1)
-        self.vectors_, self.dual_ = self.vectors_[used], dual[used]
+        self.vectors_ = self.vectors_[used]
+        self.dual_ = dual[used]
         self.intercept_ = np.concatenate([machine.intercept_ for machine in machines])
         return self
 
@@ -58,12 +59,9 @@ class _RadialMachine(BaseEstimator):
         return np.asarray(np.exp(exponent, out=exponent))
 
 
-class RadialClassifier(FromLogits, _RadialMachine):
+class RadialClassifier(ClassifierFromLogits, _RadialMachine):
     """scikit-learn's SVC, with the kernel's width set by the features' total variance."""
 
 
-class RadialRegressor(RegressorMixin, _RadialMachine):
+class RadialRegressor(RegressorFromLogits, _RadialMachine):
     """scikit-learn's SVR, with its margin and penalty in units of the target's spread."""
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.logits(X)[:, 0]

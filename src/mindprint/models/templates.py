@@ -4,18 +4,16 @@ from typing import Self
 
 import numpy as np
 from scipy.special import logsumexp
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mindprint.features.connectivity import matrix_function
-from mindprint.features.scaling import FLOATS
-from mindprint.models.base import FromLogits, GapTolerant
+from mindprint.models.base import ClassifierFromLogits, GapTolerant
 
 SHRINKAGES = (0.2, 0.5, 0.8)
 _TEMPERATURES = np.geomspace(0.01, 3, 18)
 _TEMPORAL_SHRINKAGE = 0.1
 
 
-class TemplateDecoder(FromLogits, GapTolerant):
+class TemplateDecoder(ClassifierFromLogits, GapTolerant):
     """Decode a state from a (sample, time x region) window of centred series; NaN counts as 0.
 
     `n_regions` has each parcellation's size, whose blocks of X follow one another; None makes every
@@ -30,6 +28,7 @@ class TemplateDecoder(FromLogits, GapTolerant):
     over events: template logits are X @ templates_.T + offsets_, of the states `states_`.
     """
 
+    fit_info = ("event",)
     templates_: np.ndarray
 
     def __init__(self, n_regions: tuple[int, ...] | None = None, known_events: bool = True) -> None:
@@ -59,8 +58,8 @@ class TemplateDecoder(FromLogits, GapTolerant):
         return np.hstack([block.reshape(n_volumes, -1) for block in blocks])
 
     def logits(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=FLOATS, ensure_all_finite="allow-nan", reset=False)
+        """(sample, state)."""
+        X = self._checked(X)
         return _by_state(np.nan_to_num(X) @ self.templates_.T + self.offsets_, self.states_)
 
     def logit_gradients(self, X: np.ndarray, contrast: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from mindprint.features.layout import Block, column_slices
-from mindprint.models.outputs import call_with, fit_each
+from mindprint.models.outputs import fit_each, fit_keywords
 from mindprint.models.training_set import FitsNulls, FitsTogether, Nulls, TrainingSet
 from mindprint.pipeline.pipeline import Branch, Pipeline, side_by_side
 from mindprint.runtime.caching import cached
@@ -37,16 +37,16 @@ class Fitted:
 
 def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[Fit]) -> Iterator[Fitted]:
     """Fit a copy of the pipeline for each fit, sharing work where the estimators can."""
-    sides = [samples.info.take(fit.train) for fit in fits]
+    infos = [samples.info.take(fit.train) for fit in fits]
     if pipeline.passes_through(samples):
         branches = [pipeline.branches] * len(fits)
         inputs = [(samples.X, fit.train) for fit in fits]
     else:
-        branches, arrays = _fit_branches(pipeline, samples, fits, sides)
+        branches, arrays = _fit_branches(pipeline, samples, fits, infos)
         inputs = [(X, np.arange(len(X))) for X in arrays]
     sets = [
-        TrainingSet(X, rows, fit.y, side.groups, pipeline.nuisance_design(side))
-        for (X, rows), fit, side in zip(inputs, fits, sides, strict=True)
+        TrainingSet(X, rows, fit.y, info.groups, pipeline.nuisance_design(info))
+        for (X, rows), fit, info in zip(inputs, fits, infos, strict=True)
     ]
     partial = [replace(pipeline, branches=own, choose_regions=None) for own in branches]
     models: Any
@@ -54,7 +54,7 @@ def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[Fit]) -> Iterat
         nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
         models = pipeline.model.fit_nulls(sets, nulls)
     else:
-        models = ((model, None) for model in fit_each(pipeline.model, sets, list(map(vars, sides))))
+        models = ((model, None) for model in fit_each(pipeline.model, sets, list(map(vars, infos))))
     for own, training, (model, null_outputs) in zip(partial, sets, models, strict=True):
         yield Fitted(replace(own, model=model), training, null_outputs)
 
@@ -62,74 +62,74 @@ def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[Fit]) -> Iterat
 def _nulls(pipeline: Pipeline, samples: Samples, fit: Fit) -> Nulls | None:
     if fit.shuffled is None or fit.test is None:
         return None
-    return Nulls(fit.shuffled, pipeline.features(pipeline.named(samples.take(fit.test))))
+    return Nulls(fit.shuffled, pipeline.features(pipeline.cleaned(samples.take(fit.test))))
 
 
 def _fit_branches(
-    pipeline: Pipeline, samples: Samples, fits: Sequence[Fit], sides: Sequence[SampleInfo]
+    pipeline: Pipeline, samples: Samples, fits: Sequence[Fit], infos: Sequence[SampleInfo]
 ) -> tuple[list[tuple[Branch, ...]], list[np.ndarray]]:
     """Per fit, its fitted branches and the model's training features."""
     choose = pipeline.choose_regions
     regions = [None if choose is None else choose(samples.take(fit.train), fit.y) for fit in fits]
-    slices = column_slices(samples.layout)
-    fitted, outputs = [], []
-    for branch in pipeline.branches:
-        columns = slices[branch.source]
-        own = [
-            side if side.unshifted is None else replace(side, unshifted=side.unshifted[:, columns])
-            for side in sides
-        ]
-        arrays = [samples.X[fit.train, columns] for fit in fits]
-        references = [branch.reference] * len(fits)
-        if branch.is_fixed:
-            arrays = [branch.reference.transform(X) for X in arrays]
-        elif branch.reference is not None:
-            references, arrays = _fit_step(branch.reference, arrays, fits, own)
-        cleaning, arrays = _fit_steps(branch.cleaning, arrays, fits, own)
-        kept = [None if among is None else _columns_among(branch.named, among) for among in regions]
-        arrays = [X if keep is None else X[:, keep] for X, keep in zip(arrays, kept, strict=True)]
-        steps, arrays = _fit_steps(branch.steps, arrays, fits, own)
-        fitted.append(
-            [
-                replace(
-                    branch,
-                    reference=references[i],
-                    cleaning=cleaning[i],
-                    kept=kept[i],
-                    steps=steps[i],
-                )
-                for i in range(len(fits))
-            ]
-        )
-        outputs.append(arrays)
-    return list(zip(*fitted, strict=True)), [
-        side_by_side(parts) for parts in zip(*outputs, strict=True)
+    by_branch = [_fit_branch(one, samples, fits, infos, regions) for one in pipeline.branches]
+    branches, outputs = zip(*by_branch, strict=True)
+    features = [side_by_side(parts) for parts in zip(*outputs, strict=True)]
+    return list(zip(*branches, strict=True)), features
+
+
+def _fit_branch(
+    branch: Branch,
+    samples: Samples,
+    fits: Sequence[Fit],
+    infos: Sequence[SampleInfo],
+    regions: Sequence[np.ndarray | None],
+) -> tuple[list[Branch], list[np.ndarray]]:
+    """Per fit, the fitted branch and its output for the training samples."""
+    columns = column_slices(samples.layout)[branch.source]
+    infos = [
+        info if info.unshifted is None else replace(info, unshifted=info.unshifted[:, columns])
+        for info in infos
     ]
+    arrays = [samples.X[fit.train, columns] for fit in fits]
+    references = [branch.reference] * len(fits)
+    if branch.is_fixed:
+        arrays = [branch.reference.transform(X) for X in arrays]
+    elif branch.reference is not None:
+        references, arrays = _fit_step(branch.reference, arrays, fits, infos)
+    cleaning, arrays = _fit_steps(branch.cleaning, arrays, fits, infos)
+    kept = [None if among is None else _columns_among(branch.cleaned, among) for among in regions]
+    arrays = [X if keep is None else X[:, keep] for X, keep in zip(arrays, kept, strict=True)]
+    steps, arrays = _fit_steps(branch.steps, arrays, fits, infos)
+    fitted = [
+        replace(branch, reference=references[i], cleaning=cleaning[i], kept=kept[i], steps=steps[i])
+        for i in range(len(fits))
+    ]
+    return fitted, arrays
 
 
 def _fit_steps(
-    steps: Sequence[Any], arrays: list[np.ndarray], fits: Sequence[Fit], sides: Sequence[SampleInfo]
+    steps: Sequence[Any], arrays: list[np.ndarray], fits: Sequence[Fit], infos: Sequence[SampleInfo]
 ) -> tuple[list[tuple[Any, ...]], list[np.ndarray]]:
     fitted: list[tuple[Any, ...]] = [()] * len(fits)
     for step in steps:
-        copies, arrays = _fit_step(step, arrays, fits, sides)
+        copies, arrays = _fit_step(step, arrays, fits, infos)
         fitted = [(*earlier, copy) for earlier, copy in zip(fitted, copies, strict=True)]
     return fitted, arrays
 
 
 def _fit_step(
-    step: Any, arrays: list[np.ndarray], fits: Sequence[Fit], sides: Sequence[SampleInfo]
+    step: Any, arrays: list[np.ndarray], fits: Sequence[Fit], infos: Sequence[SampleInfo]
 ) -> tuple[list[Any], list[np.ndarray]]:
-    work = list(zip(arrays, fits, sides, strict=True))
+    work = list(zip(arrays, fits, infos, strict=True))
     if isinstance(step, FitsTogether):
-        sets = [TrainingSet(X, np.arange(len(X)), fit.y, side.groups) for X, fit, side in work]
+        sets = [TrainingSet(X, np.arange(len(X)), fit.y, info.groups) for X, fit, info in work]
         # Models that are compared on the same latents share one fit of their encoder.
         copies: list[Any] = cached(joblib.hash((step, sets)), lambda: list(step.fit_together(sets)))
         return copies, [copy.transform(X) for copy, X in zip(copies, arrays, strict=True)]
     copies = [clone(step) for _ in work]
     return copies, [
-        fit_transform(copy, X, fit.y, side)
-        for copy, (X, fit, side) in zip(copies, work, strict=True)
+        fit_transform(copy, X, fit.y, info)
+        for copy, (X, fit, info) in zip(copies, work, strict=True)
     ]
 
 
@@ -139,4 +139,4 @@ def _columns_among(block: Block, regions: np.ndarray) -> np.ndarray:
 
 
 def fit_transform(step: Any, X: np.ndarray, y: np.ndarray | None, info: SampleInfo) -> np.ndarray:
-    return call_with(step.fit_transform, vars(info), X, y)
+    return np.asarray(step.fit_transform(X, y, **fit_keywords(step, vars(info))))

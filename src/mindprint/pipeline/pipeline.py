@@ -1,15 +1,16 @@
 """Everything that learns from more than one person, fitted as one thing on a training set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from mindprint.features.covariates import design_matrix
 from mindprint.features.layout import Block, Layout, column_slices
-from mindprint.models.outputs import call_with, model_logits, model_outputs
+from mindprint.models.outputs import model_logits, model_outputs
+from mindprint.models.protocols import TransformsWithInfo
 from mindprint.samples.samples import SampleInfo, Samples
 
 
@@ -18,12 +19,12 @@ class Branch:
     """One feature of one parcellation, on its way from block `source` of the samples to a model.
 
     `reference` (ISFC) and the column-wise `cleaning` steps give the features that explanations
-    name, laid out as `named`. `kept` then picks the dominant regions' columns, and `steps` lead
-    to `output`. A reference that `is_fixed` was fitted on people outside the analysis.
+    are about, laid out as `cleaned`. `kept` then picks the dominant regions' columns, and `steps`
+    lead to `output`. A reference that `is_fixed` was fitted on people outside the analysis.
     """
 
     source: int
-    named: Block
+    cleaned: Block
     output: Block
     steps: tuple[Any, ...] = ()
     cleaning: tuple[Any, ...] = ()
@@ -36,60 +37,87 @@ class Branch:
 class Pipeline:
     """Branches side by side, then a model. `fit_all` returns fitted copies.
 
-    `nuisance` names the side table whose design the model must know about. `choose_regions`
-    picks the regions to keep from the training samples and their targets.
+    `nuisance` names what the features were cleaned of, or the model must otherwise allow for.
+    `choose_regions` picks the regions to keep from the training samples and their targets.
     """
 
     branches: tuple[Branch, ...]
     model: Any
-    nuisance: str | None = None
+    nuisance: Literal["confounds", "site"] | None = None
     choose_regions: Callable[[Samples, np.ndarray], np.ndarray] | None = None
 
     @property
     def layout(self) -> Layout:
-        """What the columns of `named` are."""
-        return tuple(branch.named for branch in self.branches)
+        """What the columns of `cleaned` are."""
+        return tuple(branch.cleaned for branch in self.branches)
+
+    @property
+    def steps(self) -> list[Any]:
+        """Every branch's steps between the cleaned features and the model."""
+        return [step for branch in self.branches for step in branch.steps]
+
+    @property
+    def model_takes_cleaned(self) -> bool:
+        return not self.steps and all(branch.kept is None for branch in self.branches)
 
     def passes_through(self, samples: Samples) -> bool:
         """Whether the model takes `samples.X` as it is, the same for every fold."""
-        plain = not any(b.steps or b.cleaning or b.reference for b in self.branches)
-        sources = [branch.source for branch in self.branches]
-        return plain and self.choose_regions is None and sources == list(range(len(samples.layout)))
+        if self.choose_regions or not self.model_takes_cleaned:
+            return False
+        if any(branch.cleaning or branch.reference for branch in self.branches):
+            return False
+        return [branch.source for branch in self.branches] == list(range(len(samples.layout)))
 
-    def named(self, samples: Samples) -> np.ndarray:
-        slices, parts = column_slices(samples.layout), []
-        for branch in self.branches:
-            part = samples.X[:, slices[branch.source]]
-            for step in filter(None, (branch.reference, *branch.cleaning)):
-                part = call_with(step.transform, vars(samples.info), part)
-            parts.append(part)
-        return samples.X if self.passes_through(samples) else side_by_side(parts)
-
-    def features(self, named: np.ndarray) -> np.ndarray:
-        """What the model sees."""
-        if not any(branch.steps or branch.kept is not None for branch in self.branches):
-            return named
+    def cleaned(self, samples: Samples) -> np.ndarray:
+        """(sample, column): the features while each is still about one edge or region."""
+        if self.passes_through(samples):
+            return samples.X
+        columns = column_slices(samples.layout)
         parts = []
-        for branch, columns in zip(self.branches, column_slices(self.layout), strict=True):
-            part = named[:, columns] if branch.kept is None else named[:, columns][:, branch.kept]
+        for branch in self.branches:
+            part = samples.X[:, columns[branch.source]]
+            for step in filter(None, (branch.reference, *branch.cleaning)):
+                part = _transform(step, part, samples.info)
+            parts.append(part)
+        return side_by_side(parts)
+
+    def features(self, cleaned: np.ndarray) -> np.ndarray:
+        """What the model sees."""
+        if self.model_takes_cleaned:
+            return cleaned
+        parts = []
+        for branch, part in zip(self.branches, self.kept_columns(cleaned), strict=True):
             for step in branch.steps:
                 part = step.transform(part)
             parts.append(part)
         return side_by_side(parts)
 
-    def logits(self, named: np.ndarray) -> np.ndarray:
-        return model_logits(self.model, self.features(named))
+    def kept_columns(self, cleaned: Any) -> list[Any]:
+        """From an array or a tensor, what goes into each branch's steps."""
+        parts = [cleaned[:, columns] for columns in column_slices(self.layout)]
+        return [
+            part if branch.kept is None else part[:, branch.kept]
+            for branch, part in zip(self.branches, parts, strict=True)
+        ]
+
+    def logits(self, cleaned: np.ndarray) -> np.ndarray:
+        return model_logits(self.model, self.features(cleaned))
 
     def outputs(self, samples: Samples) -> np.ndarray:
         """(sample, class) probabilities, or (sample, 1) predicted numbers."""
-        return model_outputs(self.model, self.features(self.named(samples)))
+        return model_outputs(self.model, self.features(self.cleaned(samples)))
 
-    def nuisance_design(self, side: SampleInfo) -> np.ndarray | None:
+    def nuisance_design(self, info: SampleInfo) -> np.ndarray | None:
         if self.nuisance is None:
             return None
-        return design_matrix(pd.DataFrame(vars(side)[self.nuisance]).rename(columns=str))
+        table = info.confounds if self.nuisance == "confounds" else pd.DataFrame(info.site)
+        return design_matrix(table.rename(columns=str))
 
 
-def side_by_side(parts: Any) -> np.ndarray:
-    arrays = list(parts)
-    return np.asarray(arrays[0] if len(arrays) == 1 else np.hstack(arrays))
+def side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return np.asarray(parts[0] if len(parts) == 1 else np.hstack(parts))
+
+
+def _transform(step: Any, X: np.ndarray, info: SampleInfo) -> np.ndarray:
+    wanted = step.transform_info if isinstance(step, TransformsWithInfo) else ()
+    return np.asarray(step.transform(X, **{name: vars(info)[name] for name in wanted}))

@@ -8,9 +8,11 @@ import numpy as np
 from mindprint.features.scaling import column_means
 from mindprint.runtime.arrays import pieces
 
-_COLUMNS, _BITS = 512, 256
+_COLUMNS = 512
+_BITS = 256
 _LEAST_COLUMNS = 10
-_SAME_SCAN, _SAME_PERSON = 0.98, 0.5
+_SAME_SCAN = 0.98
+_SAME_PERSON = 0.5
 _SHARED_COHORT = 0.25
 
 
@@ -18,7 +20,8 @@ _SHARED_COHORT = 0.25
 class Signatures:
     """For each training sample, a hash of its id and the signs of random sums of its features.
 
-    The angle between two samples can be read from their signs, but the features cannot.
+    The signs give the angle between two samples. They also give a blurred copy of the features,
+    so these are kept in a file of their own, which is left out of a model that is shared.
     """
 
     mean: np.ndarray
@@ -29,7 +32,7 @@ class Signatures:
 
     @classmethod
     def of(cls, X: np.ndarray, people: np.ndarray) -> "Signatures":
-        part = _some_columns(X)
+        part = _some_columns(X, _COLUMNS)
         mean = column_means(part)
         scale = np.maximum(np.nan_to_num(part - mean).std(axis=0), 1e-12)
         directions = np.random.default_rng(0).integers(
@@ -49,17 +52,15 @@ class Signatures:
         has_id = np.isin(ids, self.ids)
         if len(self.mean) < _LEAST_COLUMNS:
             return has_id
-        signs, known = (
-            _signs((_some_columns(X) - self.mean) / self.scale, self.directions),
-            _plus_minus(self.signs),
-        )
-        likeness, nearest = np.empty(len(X)), np.empty(len(X), dtype=int)
+        part = _some_columns(X, len(self.mean))
+        signs = _signs((part - self.mean) / self.scale, self.directions)
+        known = _plus_minus(self.signs)
+        likeness = np.empty(len(X))
+        nearest = np.empty(len(X), dtype=int)
         for rows in pieces(len(X), len(known)):
-            agreement = signs[rows] @ known.T / _BITS
-            likeness[rows], nearest[rows] = (
-                np.sin(np.pi / 2 * agreement.max(axis=1)),
-                agreement.argmax(axis=1),
-            )
+            agreement = signs[rows] @ known.T / known.shape[1]
+            likeness[rows] = np.sin(np.pi / 2 * agreement.max(axis=1))
+            nearest[rows] = agreement.argmax(axis=1)
         is_self = self.ids[nearest] == ids
         is_same_cohort = is_self.sum() >= max(3, _SHARED_COHORT * has_id.sum())
         return np.asarray(
@@ -69,8 +70,8 @@ class Signatures:
         )
 
 
-def _some_columns(X: np.ndarray) -> np.ndarray:
-    return X[:, np.unique(np.linspace(0, X.shape[1] - 1, _COLUMNS).astype(int))]
+def _some_columns(X: np.ndarray, most: int) -> np.ndarray:
+    return X[:, np.unique(np.linspace(0, X.shape[1] - 1, most).astype(int))]
 
 
 def _plus_minus(bits: np.ndarray) -> np.ndarray:

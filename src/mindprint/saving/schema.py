@@ -1,0 +1,156 @@
+"""Every type that a saved model may hold, with its fields. `SavedType` explains the notation.
+
+Moving or renaming a class changes only its path here. Once a release has written a row, changing
+its fields needs a new format, and an upgrade from the old one.
+"""
+
+from mindprint.saving.fields import SavedType
+from mindprint.saving.schema_networks import NETWORKS
+
+_WIDTH = "n_features_in_=column"
+_LINEAR = f"{_WIDTH} mean_[column] coef_[output,column] intercept_[output]"
+_CLASSES = "classes_[output]"
+_VOTES = f"{_CLASSES} least_probability_"
+_RIDGE = f"penalties device penalty_ {_LINEAR}"
+_TUNED = "parameter values max_components scaler_ axes_[column,axis]? best_"
+_NEIGHBOURS = "settings_ vectors_[sample,column] targets_[sample]"
+_RADIAL = "C gamma_ vectors_[sample,column] dual_[sample,margin] intercept_[margin]"
+_FOREST = (
+    f"{_WIDTH} sizes_[tree] left_[node] right_[node] column_[node] threshold_[node] "
+    "value_[node,output]"
+)
+_BOOSTED = "rounds depth learning_rate random_state booster_[byte]"
+_TRAINED = (
+    "name pipeline measures regions band target classes[output]? expected[output] baseline[column] "
+    "above_chance cuts[cut]? site required grid window events for_new_events"
+)
+_SIGNATURES = "mean[column] scale[column] directions[column,byte] signs[sample,byte] ids[sample]"
+_COMBAT = (
+    f"new_covariates {_WIDTH} sites_[site] design_ slopes_[term,column] mean_[column] "
+    "shift_[site,column] scale_[site,column]"
+)
+_ISFC = (
+    "n_regions=region n_events=event reference least_contributors_ sums_[event,time,region] "
+    "counts_[event,time,region]"
+)
+_TEMPLATES = (
+    f"n_regions known_events {_WIDTH} {_CLASSES} shrinkage_ templates_[template,column] "
+    "offsets_[template] states_[template]"
+)
+
+_ROWS = (
+    SavedType("trained-model", "saving.trained:TrainedModel", _TRAINED, "signatures"),
+    SavedType("signatures", "saving.signatures:Signatures", _SIGNATURES),
+    SavedType(
+        "regions",
+        "cohort.regions:Regions",
+        "labels[region] names[region] xyz_mm[region,axis]? networks[region]?",
+    ),
+    SavedType("block", "features.layout:Block", "feature parcellation size unit channels"),
+    SavedType(
+        "branch",
+        "pipeline.pipeline:Branch",
+        "source cleaned output steps cleaning reference is_fixed kept[column]?",
+    ),
+    SavedType(
+        "pipeline", "pipeline.pipeline:Pipeline", "branches model nuisance", "choose_regions"
+    ),
+    SavedType("run-grid", "samples.run_grid:RunGrid", "volumes tr_s"),
+    SavedType("window", "samples.window_plan:WindowSpec", "lag_s step_s n_volumes"),
+    # Measures
+    SavedType("root", "samples.measures:SquareRoot"),
+    SavedType("fc", "samples.measures:FisherZ"),
+    SavedType("logeuclid", "samples.measures:LogEuclidean", "shrinkage"),
+    SavedType("partial", "samples.measures:PartialCorrelation", "shrinkage"),
+    SavedType("series", "samples.measures:WholeSeries"),
+    SavedType("statistics", "samples.measures:RegionStatistics", "statistics"),
+    SavedType("window-series", "samples.window_measures:WindowSeries"),
+    SavedType("window-whitened", "samples.window_measures:WhitenedSeries", "shrinkage"),
+    SavedType("window-activity", "samples.window_measures:Activity"),
+    SavedType("window-fc", "samples.window_measures:WindowCorrelation"),
+    SavedType("window-statistics", "samples.window_measures:WindowStatistics", "statistics"),
+    # Steps
+    SavedType("fill-missing", "features.scaling:FillMissing", f"{_WIDTH} mean_[column]"),
+    SavedType("rescale", "features.scaling:Rescale", f"each {_WIDTH} mean_[column] scale_[column]"),
+    SavedType(
+        "covariate-design",
+        "features.covariates:CovariateDesign",
+        "flexible levels_ knots_ products_ mean_[term] scale_[term]",
+    ),
+    SavedType("adjust", "features.covariates:Adjust", f"{_WIDTH} design_ slopes_[term,column]"),
+    SavedType("combat", "features.combat:ComBat", _COMBAT),
+    SavedType("isfc", "features.isfc:ISFC", _ISFC),
+    SavedType(
+        "tangent",
+        "features.references:TangentSpace",
+        f"shrinkage {_WIDTH} least_eigenvalue_ whitener_[region,region]",
+    ),
+    SavedType(
+        "eigenvectors",
+        "features.references:AlignedEigenvectors",
+        f"n_components=vector {_WIDTH} template_[region,vector] explained_",
+    ),
+    SavedType(
+        "relevant-statistics",
+        "features.node_statistics:RelevantStatistics",
+        f"fdr classes {_WIDTH} relevant_[column]",
+        "p_values_",
+    ),
+    # Models
+    SavedType(
+        "ridge-classifier", "models.ridge:RidgeClassifier", f"{_RIDGE} {_CLASSES}", "held_out_"
+    ),
+    SavedType("ridge-regressor", "models.ridge:RidgeRegressor", _RIDGE, "held_out_"),
+    SavedType("cpm", "models.cpm:CPM", f"network p_threshold {_LINEAR} selected_[column]"),
+    SavedType("templates", "models.templates:TemplateDecoder", _TEMPLATES),
+    SavedType(
+        "tuned-classifier", "models.tuned:TunedClassifier", f"{_TUNED} {_CLASSES}", "estimator"
+    ),
+    SavedType("tuned-regressor", "models.tuned:TunedRegressor", _TUNED, "estimator"),
+    SavedType(
+        "linear-classifier",
+        "models.classic:LinearClassifier",
+        f"{_CLASSES} coef_[margin,column] intercept_[margin]",
+        "estimator",
+    ),
+    SavedType(
+        "quadratic-classifier",
+        "models.classic:QuadraticClassifier",
+        f"{_VOTES} priors_[output] means_[output,column] axes_[output] variances_[output]",
+        "estimator",
+    ),
+    SavedType(
+        "neighbours-classifier",
+        "models.classic:NeighboursClassifier",
+        f"{_NEIGHBOURS} {_VOTES}",
+        "estimator",
+    ),
+    SavedType(
+        "neighbours-regressor", "models.classic:NeighboursRegressor", _NEIGHBOURS, "estimator"
+    ),
+    SavedType("radial-classifier", "models.svm:RadialClassifier", f"{_RADIAL} {_CLASSES}"),
+    SavedType("radial-regressor", "models.svm:RadialRegressor", _RADIAL),
+    SavedType(
+        "forest-classifier", "models.forest:ForestClassifier", f"{_FOREST} {_VOTES}", "estimator"
+    ),
+    SavedType("forest-regressor", "models.forest:ForestRegressor", _FOREST, "estimator"),
+    SavedType(
+        "boosted-classifier",
+        "models.boosting:BoostedClassifier",
+        f"{_BOOSTED} {_CLASSES}",
+        extra="boosting",
+    ),
+    SavedType("boosted-regressor", "models.boosting:BoostedRegressor", _BOOSTED, extra="boosting"),
+    SavedType(
+        "ensemble-classifier",
+        "models.ensemble:EnsembleClassifier",
+        f"members_ {_CLASSES}",
+        "members",
+    ),
+    SavedType("ensemble-regressor", "models.ensemble:EnsembleRegressor", "members_", "members"),
+    SavedType("user-classifier", "pipeline.adapter:UserClassifier", "fitted_", "estimator"),
+    SavedType("user-regressor", "pipeline.adapter:UserRegressor", "fitted_", "estimator"),
+    *NETWORKS,
+)
+BY_TAG = {row.tag: row for row in _ROWS}
+BY_PATH = {f"mindprint.{row.path}": row for row in _ROWS}
