@@ -21,7 +21,10 @@ _STIMULI = ("event", "event_id", "clip", "stim_file", "stimulus")
 def event_rows(
     cells: pd.DataFrame, path: Path, state_column: str | None, ledger: Ledger
 ) -> pd.DataFrame:
-    """Columns onset, duration, state, event, participant_id, ses and run; "" where not given."""
+    """Columns onset, duration, state, event, participant_id, ses and run; "" where not given.
+
+    `details` has each row's other filled cells, as (column, value) pairs.
+    """
     onset, duration = find_column(cells, *ONSETS), find_column(cells, *_DURATIONS)
     if onset is None or duration is None:
         raise InputError(
@@ -71,6 +74,11 @@ def event_rows(
     if untimed.any():
         lines = listing(rows.index[untimed])
         ledger.add("filled in", f"{path.name}: no duration on lines {lines}; taken as 0 s")
+    read = [onset, duration, *(optional[key] for key in ("participant_id", "ses", "run"))]
+    rows["details"] = [
+        tuple((name, value) for name, value in cells.items() if pd.notna(value))
+        for cells in table.drop(columns=[state, *filter(None, read)]).to_dict("index").values()
+    ]
     return rows[~(unusable | repeated)].fillna({"duration": 0.0})
 
 

@@ -1,7 +1,7 @@
 """Events for a cohort, from one table or from a BIDS folder."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +14,8 @@ from mindprint.read.event_rows import ONSETS, event_rows
 from mindprint.read.files import Reading
 from mindprint.read.ids import match_ids
 
-Timeline = tuple[tuple[float, float, str, str], ...]
+Details = tuple[tuple[str, object], ...]
+Timeline = tuple[tuple[float, float, str, str, Details], ...]
 Timelines = dict[tuple[str, str], Timeline]
 _FIELDS = ["onset", "duration", "state", "event"]
 
@@ -50,7 +51,11 @@ def _runs(cohort: Cohort) -> list[tuple[str, str]]:
 
 
 def _timeline(rows: pd.DataFrame) -> Timeline:
-    return tuple(sorted(zip(*(rows[field] for field in _FIELDS), strict=True)))
+    return _in_order(zip(*(rows[field] for field in (*_FIELDS, "details")), strict=True))
+
+
+def _in_order(events: Iterable[tuple[float, float, str, str, Details]]) -> Timeline:
+    return tuple(sorted(events, key=lambda event: event[:-1]))
 
 
 def _fits(given: Mapping[str, str], run: str) -> bool:
@@ -76,7 +81,7 @@ def _from_rows(rows: pd.DataFrame, path: Path, cohort: Cohort, reading: Reading)
         parts = groups.get("", []) + (groups[spelling[person]] if person in spelling else [])
         fitting = [(given, part) for given, part in parts if _fits(given, run)]
         used |= {(given["ses"], given["run"]) for given, _ in fitting}
-        timelines[person, run] = tuple(sorted(event for _, part in fitting for event in part))
+        timelines[person, run] = _in_order(event for _, part in fitting for event in part)
     for ses, run in sorted(set(zip(rows["ses"], rows["run"], strict=True)) - used):
         reason = f"{path.name}: no scan is of session '{ses}', run '{run}'"
         reading.ledger.add("left out", reason)
@@ -129,6 +134,9 @@ def _assemble(timelines: Timelines, path: Path, reading: Reading) -> Events:
     if not any(timelines.values()):
         people = listing(dict.fromkeys(person for person, _ in timelines), 3)
         raise InputError(f"{path} has no usable event for any scan ({people}). Check ids and runs.")
+    details = _details(timelines)
+    # People who saw the same events share them, whatever each of them answered.
+    timelines = {key: tuple((*e[:-1], ()) for e in own) for key, own in timelines.items()}
     by_run: dict[str, set[Timeline]] = {}
     by_person: dict[str, set[Timeline]] = {}
     for (person, run), timeline in timelines.items():
@@ -141,7 +149,7 @@ def _assemble(timelines: Timelines, path: Path, reading: Reading) -> Events:
     elif all(len(own) == 1 for own in by_run.values()):
         timelines = {("", run): own.pop() for run, own in by_run.items()}
     table = pd.DataFrame(
-        [(*event, *key) for key, timeline in timelines.items() for event in timeline],
+        [(*event[:-1], *key) for key, timeline in timelines.items() for event in timeline],
         columns=[*_FIELDS, "participant_id", "run"],
     )
     usual = {s.casefold(): s for s, _ in reversed(Counter(table["state"]).most_common())}
@@ -160,4 +168,13 @@ def _assemble(timelines: Timelines, path: Path, reading: Reading) -> Events:
             reading.ledger.add("noted", f"{path.name}: {reason} if people share stimuli")
         if any(len(own) > 1 for own in by_person.values()):
             table["event"] = (table["run"] + "_" + table["event"]).str.lstrip("_")
-    return Events(table, reading.ledger, reading.sources, bool(names_stimuli))
+    return Events(table, reading.ledger, reading.sources, bool(names_stimuli), details)
+
+
+def _details(timelines: Timelines) -> pd.DataFrame:
+    cells = {
+        (person, run, onset, state.casefold()): dict(details)
+        for (person, run), timeline in timelines.items()
+        for onset, _, state, _, details in timeline
+    }
+    return pd.DataFrame(list(cells.values()), index=pd.MultiIndex.from_tuples(cells))

@@ -11,7 +11,7 @@ from mindprint.cohort.timing import require_clock
 from mindprint.errors import InputError, listing
 from mindprint.features.windows import volumes_at
 
-_PLAN_COLUMNS = ["person", "run", "event", "state", "onset", "duration"]
+_PLAN_COLUMNS = ["person", "run", "event", "state", "onset", "duration", "place", "stretch"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,10 @@ class WindowSpec:
 
 
 def plan_windows(cohort: Cohort, events: Events, spec: WindowSpec) -> pd.DataFrame:
-    """The usable windows: `person` (a position), `run`, `event`, `state`, `onset`, `duration`."""
+    """The usable windows: `person` (a position), `run`, `event`, `state`, `onset`, `duration`.
+
+    `place` counts a run's events, and `stretch` its unbroken sequences of one state.
+    """
     all_runs = cohort.parcellations[0].runs
     if spec.n_volumes > max(len(run.values) for runs in all_runs for run in runs):
         raise InputError(
@@ -56,7 +59,14 @@ def plan_windows(cohort: Cohort, events: Events, spec: WindowSpec) -> pd.DataFra
             end_s = run.start_s + len(run.values) * (run.tr_s or 0)
             begun |= set(own["event"][own["onset"] < end_s])
             usable = _usable(cohort, position, run.name, own, spec)
-            tables.append(own[usable].assign(person=position, run=run.name))
+            states = own["state"].to_numpy()
+            own = own.assign(
+                person=position,
+                run=run.name,
+                place=np.arange(len(own)),
+                stretch=np.cumsum(states != np.roll(states, 1)) - (states[:1] != states[-1:]),
+            )
+            tables.append(own[usable])
     _refuse_late(events, cohort, begun, spec)
     plan = pd.concat(tables, ignore_index=True)[_PLAN_COLUMNS]
     if plan.empty:

@@ -55,6 +55,12 @@ class Windows:
         names = pd.DataFrame({"participant_id": self.info.person, "event": self.plan["event"]})
         return names.assign(run=self.plan["run"]) if self.plan["run"].nunique() > 1 else names
 
+    def details(self) -> pd.DataFrame:
+        """The events table's other columns, with a row per window."""
+        plan = self.plan
+        keys = [self.info.person, plan["run"], plan["onset"], plan["state"].str.casefold()]
+        return self.events.details.reindex(pd.MultiIndex.from_arrays(keys)).set_axis(plan.index)
+
     def per_event(self, values: np.ndarray) -> np.ndarray:
         """Of values that all the windows of an event share, one for each event."""
         return np.asarray(values[np.unique(self.event, return_index=True)[1]])
