@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from mindprint.analyses.settings import (
@@ -16,7 +17,7 @@ from mindprint.analyses.settings import (
 )
 from mindprint.cohort import Cohort, Events, Regions, Run
 from mindprint.cohort.codes import with_gaps
-from mindprint.cohort.column_names import displacement_column
+from mindprint.cohort.column_names import column_about, displacement_column
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock, with_tr
 from mindprint.errors import InputError, listing
@@ -27,20 +28,24 @@ from mindprint.runtime.caching import cached
 from mindprint.runtime.filtering import band_pass
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
 from mindprint.samples.finding_roles import find_roles
+from mindprint.samples.recognition import recognise
 
 EventsSource: TypeAlias = str | Path | pd.DataFrame
 
 
 def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
-    """The chosen people and regions, filtered, with a ledger that the analysis may add to."""
+    """The chosen people and regions, recognised and filtered, with a ledger of their own."""
     _require_cohort(cohort)
 
     def compute() -> Cohort:
         chosen = _choose_people(cohort, settings)
-        if settings.regions is not None:
-            chosen = select_regions(chosen, settings.regions)
-        _refuse_oversize(chosen)
-        return _filtered(chosen, settings.band)
+        narrowed = chosen if settings.regions is None else select_regions(chosen, settings.regions)
+        _refuse_oversize(narrowed)
+        # People are told apart best by all their regions, unfiltered.
+        rows = chosen.participants.index.get_indexer(narrowed.participants.index)
+        whole = replace(narrowed, parcellations=tuple(p.take(rows) for p in chosen.parcellations))
+        recognised = recognise(whole, _sites(whole, settings))
+        return _filtered(replace(recognised, parcellations=narrowed.parcellations), settings.band)
 
     choices = (settings.where, settings.max_fd, settings.regions, settings.band, str(settings.tr))
     return cached((cohort, *choices, *_label_columns(settings)), compute).with_own_ledger()
@@ -52,7 +57,7 @@ def prepare_as_trained(
     """The chosen people, on a trained model's regions and in its band."""
     _require_cohort(cohort)
     chosen = _choose_people(cohort.with_own_ledger(), settings)
-    return _filtered(_aligned(chosen, regions), band)
+    return _filtered(recognise(_aligned(chosen, regions), _sites(chosen, settings)), band)
 
 
 def with_roles(
@@ -106,6 +111,14 @@ def _label_columns(settings: PeopleSettings) -> list[str]:
     site = settings.site if isinstance(settings, ConfoundSettings) else None
     folds = settings.hold_out if isinstance(settings, SupervisedSettings) else None
     return [name for name in (site, folds) if name and name.casefold() != NONE]
+
+
+def _sites(cohort: Cohort, settings: PeopleSettings) -> np.ndarray | None:
+    """For recognition, to which a small site could otherwise look like one person."""
+    name = settings.site if isinstance(settings, ConfoundSettings) else None
+    if name is None or name.casefold() == NONE:
+        name = column_about(cohort.participants, "site")
+    return None if name is None else cohort.column(name).to_numpy()
 
 
 def _refuse_oversize(cohort: Cohort) -> None:

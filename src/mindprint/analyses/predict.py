@@ -79,7 +79,8 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
     reference = None
     if settings.isfc_group is not None:
         reference = prepare(cohort, settings.model_copy(update={"where": settings.isfc_group}))
-        units = pd.Series(cohort.units(roles.family), index=cohort.ids)
+        everyone = prepare(cohort, settings.model_copy(update={"where": None}))
+        units = pd.Series(everyone.units(roles.family, sure=True), index=everyone.ids)
         related = units[chosen.ids].isin(units[reference.ids])
         reason = "in the ISFC reference group, or related to it"
         chosen = chosen.keep(~related, reason, "isfc_reference")

@@ -20,9 +20,10 @@ class Cohort:
     """People with their traits and scans. Build one with `load` or `Cohort.from_arrays`.
 
     `participants` is indexed by participant id, in the order of each parcellation's runs; a
-    column is numeric or text, with NaN for missing. `duplicates` are pairs of people who share a
-    scan. `sources` maps each input file to its hash, and `levels` says what a coded column's
-    values stand for. Methods return a new cohort.
+    column is numeric or text, with NaN for missing. `duplicates` are pairs of ids that are surely
+    one person's, and `lookalikes` groups of ids whose scans make that likely. `sources` maps each
+    input file to its hash, and `levels` says what a coded column's values stand for. Methods
+    return a new cohort.
 
     Parameters
     ----------
@@ -43,6 +44,7 @@ class Cohort:
     duplicates: tuple[tuple[str, str], ...] = ()
     sources: dict[str, str] = field(default_factory=dict)
     levels: dict[str, dict[str, str]] = field(default_factory=dict)
+    lookalikes: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def from_arrays(
@@ -181,8 +183,11 @@ class Cohort:
             cohort.ledger.add("noted", reason, code="same_person", participant_id=second)
         return replace(cohort, duplicates=duplicates)
 
-    def units(self, family: str | None = None) -> np.ndarray:
-        """Number the independent units from 0: people, joined by family and by duplicate scans."""
+    def units(self, family: str | None = None, *, sure: bool = False) -> np.ndarray:
+        """Number the independent units from 0: people, joined by family and by their scans.
+
+        With `sure`, lookalikes are not joined: that is for when a link costs someone their place.
+        """
         from scipy.cluster.hierarchy import DisjointSet
 
         joined = DisjointSet(self.ids)
@@ -194,4 +199,11 @@ class Cohort:
             first_member: dict[object, str] = {}
             for person, name in self.column(family).dropna().items():
                 joined.merge(first_member.setdefault(name, str(person)), person)
+        # Mistaken links between known families would otherwise chain them all together.
+        largest = 2 * max(map(joined.subset_size, self.ids))
+        for group in () if sure else self.lookalikes:
+            heads = list(dict.fromkeys(joined[person] for person in group if person in joined))
+            if sum(map(joined.subset_size, heads)) <= max(largest, len(group)):
+                for head in heads[1:]:
+                    joined.merge(heads[0], head)
         return pd.factorize(np.array([joined[person] for person in self.ids], dtype=object))[0]

@@ -8,6 +8,7 @@ import numpy as np
 from mindprint.cohort.ledger import Ledger
 from mindprint.cohort.scans import Parcellation, Run
 from mindprint.errors import InputError
+from mindprint.runtime.arrays import pieces
 
 MIN_VOLUMES = 10
 _SKETCH_SIZE = 256
@@ -116,11 +117,12 @@ def find_duplicates(parcellation: Parcellation) -> list[tuple[int, int]]:
     owners = np.array([i for i, runs in enumerate(parcellation.runs) for _ in runs])
     sketches = np.array([_sketch(run) for runs in parcellation.runs for run in runs])
     pairs = set()
-    for start in range(0, len(owners), 1024):
-        rows, columns = np.nonzero(
-            sketches[start : start + 1024] @ sketches.T > _DUPLICATE_SIMILARITY
+    for piece in pieces(len(owners), len(owners) // 4):
+        likeness = sketches[piece] @ sketches[: piece.stop].T
+        rows, columns = np.nonzero(likeness > _DUPLICATE_SIMILARITY)
+        pairs |= set(
+            zip(owners[columns].tolist(), owners[rows + piece.start].tolist(), strict=True)
         )
-        pairs |= set(zip(owners[rows + start].tolist(), owners[columns].tolist(), strict=True))
     # Linking each person to their first twin is enough to join every group.
     first_twin = {second: first for first, second in sorted(pairs, reverse=True) if first < second}
     return [(first, second) for second, first in first_twin.items()]

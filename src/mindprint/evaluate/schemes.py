@@ -1,8 +1,9 @@
 """Which people train and which are tested, as the user asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from mindprint.cohort import Cohort
 from mindprint.evaluate import splits
@@ -24,10 +25,12 @@ class Splitting:
     def people(self, cohort: Cohort) -> Cohort:
         """Those who have a place in the scheme."""
         if self.hold_out is not None:
-            return cohort.complete([self.hold_out])
+            cohort = cohort.complete([self.hold_out])
+            return _within_folds(cohort, cohort.column(self.hold_out).to_numpy())
         if self.train is not None and self.test is not None:
             used = cohort.matching(self.train) | cohort.matching(self.test)
-            return cohort.keep(used, "matches neither --train nor --test", "not_in_split")
+            cohort = cohort.keep(used, "matches neither --train nor --test", "not_in_split")
+            return _within_folds(cohort, cohort.matching(self.test))
         return cohort
 
     def scheme(
@@ -48,12 +51,22 @@ class Splitting:
         else:
             return splits.named_scheme(self.cv, people.groups, sites, classes, seed)
         for fold in scheme.folds:
-            reason = (
-                f"not trained on in fold {fold.name}, which tests a relative or a duplicate scan"
-            )
+            reason = f"not trained on in fold {fold.name}, which tests them or a relative"
             for person in np.delete(cohort.ids, np.concatenate([fold.train, fold.test])):
                 cohort.ledger.add("left out", reason, code="kept_apart", participant_id=person)
         return scheme
+
+
+def _within_folds(cohort: Cohort, folds: np.ndarray) -> Cohort:
+    """In folds that the user gave, only a sure match takes anyone out of a training set."""
+    fold = pd.Series(folds, index=cohort.ids)
+    is_settled = fold.groupby(cohort.units(sure=True)).transform("nunique") == 1
+    fold_of = fold[is_settled].to_dict()
+    parts: dict[tuple[int, object], list[str]] = {}
+    for number, group in enumerate(cohort.lookalikes):
+        for person in filter(fold_of.__contains__, group):
+            parts.setdefault((number, fold_of[person]), []).append(person)
+    return replace(cohort, lookalikes=tuple(map(tuple, parts.values())))
 
 
 def note_lone_sites(cohort: Cohort, sites: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """The sections that every analysis has: who was in it, what was left out, and the methods."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,13 @@ import pandas as pd
 from mindprint import __version__
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ConfoundSettings, InspectSettings
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Ledger
 from mindprint.cohort.column_names import column_about
 from mindprint.cohort.roles import Roles
 from mindprint.report.page import Page, Table, Text, section
 from mindprint.report.pages.ledger import ledger_lines, ledger_section
 from mindprint.report.pages.wording import joined
+from mindprint.samples.recognition import LOOKALIKE, SAME_PERSON
 
 _MOST_LEVELS = 4
 _MOST_CAUTIONS = 4
@@ -86,7 +88,7 @@ def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: l
         markdown += "\n## References\n\n" + "".join(f"- {line}\n" for line in cited)
     return replace(
         page,
-        basis=" ".join(filter(None, [page.basis, _roles_sentences(result)])),
+        basis=" ".join(filter(None, [page.basis, _roles_sentences(result), _repeats(ledger)])),
         cautions=cautions[:_MOST_CAUTIONS],
         sections=sections,
         methods=markdown,
@@ -107,6 +109,18 @@ def _roles_sentences(result: Result) -> str:
     if together := [name for name in (roles.family, roles.person) if name]:
         sentences.append(f"People with the same {' or '.join(together)} count as one unit.")
     return " ".join(sentences)
+
+
+def _repeats(ledger: Ledger) -> str:
+    counts = Counter(entry.code for entry in set(ledger.entries))
+    kinds = {"sure": counts[SAME_PERSON], "possible": counts[LOOKALIKE]}
+    if not any(kinds.values()):
+        return ""
+    found = joined(f"{count} {kind}" for kind, count in kinds.items() if count)
+    return (
+        f"Scans of one person under different ids: {found}. Each person counts as one unit; "
+        "ledger.tsv names them."
+    )
 
 
 def demographics(result: Result, groups: pd.Series | None) -> Table:
