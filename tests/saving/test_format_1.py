@@ -9,8 +9,12 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors import numpy as safetensors
 
 import mindprint
+from mindprint.saving.format_1 import upgrade
+from mindprint.saving.model_files import write_model
+from mindprint.saving.skops_data import describe_estimators
 
 RELEASED = Path(__file__).parent / "format-1"
 TOLERANCE = 1e-5
@@ -119,3 +123,40 @@ def test_a_model_of_noise_predicts_what_it_did(folder):
     found = mindprint.apply(mindprint.load_model(folder), cohort, tr=2, explain="none")
     wanted = pd.read_csv(folder / "expected.tsv", sep="\t")
     np.testing.assert_allclose(found.predictions["score"], wanted["score"], rtol=TOLERANCE)
+
+
+@pytest.mark.parametrize("name", INDEXES)
+def test_a_model_predicts_the_same_once_saved_in_the_current_format(planted, name, tmp_path):
+    write_model(mindprint.load_model(planted / "models" / name), tmp_path / "model")
+    assert (tmp_path / "model" / "estimators.skops").exists() == name.startswith("own-")
+    found = applied(planted, name, mindprint.load_model(tmp_path)).predictions
+    assert_same(found, expected(planted, name))
+
+
+def test_built_in_models_open_without_loading_scikit_learns_objects(planted, monkeypatch):
+    def incompatible(*arguments, **options):
+        raise AttributeError("no such class in this release")
+
+    monkeypatch.setattr("skops.io.loads", incompatible)
+    for name in (
+        "logistic",
+        "lda",
+        "qda",
+        "mvpa",
+        "knn-classes",
+        "tree-numbers",
+        "ensemble-classes",
+    ):
+        assert_same(applied(planted, name).predictions, expected(planted, name))
+    with pytest.raises(mindprint.InputError, match="Install the releases that it was trained with"):
+        mindprint.load_model(planted / "models" / "own-classifier")
+
+
+def test_upgrading_changes_none_of_its_arguments(planted):
+    folder = planted / "models" / "ensemble-classes"
+    tree = json.loads(INDEXES[folder.name])["model"]
+    arrays = safetensors.load_file(folder / "arrays.safetensors")
+    keys = list(arrays)
+    upgrade(tree, arrays, describe_estimators((folder / "estimators.skops").read_bytes()))
+    assert tree == json.loads(INDEXES[folder.name])["model"]
+    assert list(arrays) == keys

@@ -41,7 +41,8 @@ _MEANS_OF_TREES = (
 
 def as_model(estimator: Any) -> Any:
     """An unfitted `Model`. mindprint's own estimators already are one."""
-    if isinstance(estimator, type) or not all(hasattr(estimator, n) for n in ("fit", "get_params")):
+    has_methods = all(hasattr(estimator, name) for name in ("fit", "predict", "get_params"))
+    if isinstance(estimator, type) or not has_methods:
         raise InputError(f"A model is a name or a scikit-learn estimator; got {estimator!r}.")
     if isinstance(estimator, Model):
         return clone(estimator)

@@ -1,0 +1,58 @@
+"""Run by test_extras.py, in a process of its own, as if torch and xgboost were not installed."""
+
+import json
+import sys
+from pathlib import Path
+
+
+class Absent:
+    def find_spec(self, name, path=None, target=None):
+        if name.partition(".")[0] in ("torch", "xgboost"):
+            raise ModuleNotFoundError(f"No module named '{name}'", name=name)
+
+
+def main(out, released):
+    import mindprint
+
+    cohort = mindprint.simulate_cohort(40, 12)
+    film, events = mindprint.simulate_film(12, 6, n_events=6)
+
+    def predict(**settings):
+        return mindprint.predict(cohort, target="group", cv="kfold:2", permutations=9, **settings)
+
+    def save_and_apply():
+        mindprint.save(predict(), out / "result")
+        mindprint.apply(mindprint.load_model(out / "result"), cohort)
+
+    jobs = {
+        "predict, save and apply": save_and_apply,
+        "decode": lambda: mindprint.decode(film, events, relabellings=0),
+        "compare": lambda: mindprint.compare(cohort, by="group", permutations=9),
+        "subtype": lambda: mindprint.subtype(cohort, permutations=9),
+        "classic models": lambda: predict(model="logistic,tree", explain="shap,ig"),
+        "tangent": lambda: predict(features="tangent", device="auto"),
+        "xgboost": lambda: predict(model="ridge,xgboost"),
+        "saved xgboost": lambda: mindprint.load_model(released / "xgboost"),
+        "mlp": lambda: predict(model="ridge,mlp"),
+        "saved mlp": lambda: mindprint.load_model(released / "mlp"),
+        "MLPClassifier": lambda: mindprint.MLPClassifier,
+        "lstm": lambda: mindprint.decode(film, events, model="lstm"),
+        "latents": lambda: predict(features="latents"),
+        "cuda": lambda: predict(device="cuda"),
+        "ig": lambda: predict(features="tangent", explain="ig"),
+        "contrast": lambda: mindprint.contrast(cohort, target="group", positive="patient"),
+        "subtype of latents": lambda: mindprint.subtype(cohort, features="vae"),
+    }
+    outcomes = {}
+    for name, job in jobs.items():
+        try:
+            job()
+            outcomes[name] = "ran"
+        except mindprint.InputError as error:
+            outcomes[name] = str(error)
+    (out / "outcomes.json").write_text(json.dumps(outcomes))
+
+
+if __name__ == "__main__":
+    sys.meta_path.insert(0, Absent())
+    main(*map(Path, sys.argv[1:]))
