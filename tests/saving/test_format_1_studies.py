@@ -52,4 +52,4 @@ def test_defaults_reach_the_analyses_that_have_them_unless_switched_off():
     assert analyses["subtype"].settings["tr"] == {"default": 2.0, "site == 'site2'": 2.5}
     assert analyses["decode"].heading.events == "events.tsv"
     assert analyses["decode"].settings["seed"] == 3
-    assert "covariates" not in analyses["age-bands"].settings
+    assert analyses["age-bands"].settings["covariates"] == "none"

@@ -35,8 +35,7 @@ _DELETION_SAMPLES = 150
 
 @dataclass(frozen=True, eq=False)
 class Attributions:
-    """Signed values for the samples `rows`: (row, region) and, if the route gives them, (row,
-    item).
+    """Signed values for the samples `rows`: (row, region) and, by some routes, (row, item).
 
     `checks` are per row: the `gap` to be explained, and for LIME the `local_fit`. `deletion` is
     (row, ranked or random, share deleted): how far the output moves as regions are removed.

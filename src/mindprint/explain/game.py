@@ -35,7 +35,8 @@ class Game:
     def worth(self, sample: int, coalitions: np.ndarray) -> np.ndarray:
         """The output for each row of the boolean (coalition, player) array."""
         one_each = np.array_equal(self.first, self.second)
-        departure, values = self.X[sample] - self.baseline, []
+        departure = self.X[sample] - self.baseline
+        values = []
         for rows in pieces(len(coalitions), self.X.shape[1]):
             present = np.take(coalitions[rows], self.first, axis=1)
             if not one_each:
@@ -47,8 +48,10 @@ class Game:
 
 
 def contrasts(logits: np.ndarray) -> np.ndarray:
-    """What is explained: a number itself, the positive class's log odds, or, with more classes,
-    the predicted class's logit against the mean of all."""
+    """What is explained: a number itself, or the positive class's log odds.
+
+    With more classes, it is the predicted class's logit against the mean of all.
+    """
     n, k = logits.shape
     if k <= 2:
         return np.tile([-1.0, 1.0][-k:], (n, 1))

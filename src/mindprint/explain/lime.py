@@ -19,7 +19,8 @@ def lime(
     it switched. No player is dropped from the fit.
     """
     n = game.n_players
-    coefficients, fits = np.empty((len(game.X), n)), np.empty(len(game.X))
+    coefficients = np.empty((len(game.X), n))
+    fits = np.empty(len(game.X))
     for sample, stream in enumerate(streams):
         bits = np.frombuffer(stream.bytes(-(-n_draws * n // 8)), dtype=np.uint8)
         kept = np.unpackbits(bits, count=n_draws * n).reshape(n_draws, n).view(bool)
@@ -28,10 +29,10 @@ def lime(
         weights = np.exp(-(1 - design.mean(axis=1)) / (2 * _KERNEL_WIDTH**2))
         design -= weights @ design / weights.sum()
         design *= np.sqrt(weights)[:, None]
-        goal = ((outputs - np.average(outputs, weights=weights)) * np.sqrt(weights)).astype(
-            np.float32
-        )
+        centred = outputs - np.average(outputs, weights=weights)
+        goal = (centred * np.sqrt(weights)).astype(np.float32)
         slopes = np.linalg.solve(design.T @ design + _PENALTY * np.eye(n), design.T @ goal)
-        left = goal - design @ slopes.astype(np.float32)
-        coefficients[sample], fits[sample] = slopes, 1 - (left @ left) / max(goal @ goal, 1e-30)
+        residuals = goal - design @ slopes.astype(np.float32)
+        coefficients[sample] = slopes
+        fits[sample] = 1 - (residuals @ residuals) / max(goal @ goal, 1e-30)
     return coefficients, fits

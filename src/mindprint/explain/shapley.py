@@ -36,13 +36,10 @@ def sampled_shapley(
         ranks = np.concatenate([ranks, n - 1 - ranks])
         coalitions = ranks[:, None, :] < np.arange(n + 1, dtype=np.int16)[:, None]
         walks = _worth_once_each(game, sample, coalitions.reshape(-1, n)).reshape(-1, n + 1)
-        pairs = (
-            np.take_along_axis(np.diff(walks), ranks, axis=1).reshape(2, n_pairs, n).mean(axis=0)
-        )
-        values[sample], errors[sample] = (
-            pairs.mean(axis=0),
-            pairs.std(axis=0, ddof=1) / np.sqrt(n_pairs),
-        )
+        gains = np.take_along_axis(np.diff(walks), ranks, axis=1)
+        pairs = gains.reshape(2, n_pairs, n).mean(axis=0)
+        values[sample] = pairs.mean(axis=0)
+        errors[sample] = pairs.std(axis=0, ddof=1) / np.sqrt(n_pairs)
     return values, errors
 
 

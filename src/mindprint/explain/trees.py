@@ -19,15 +19,18 @@ def tree_shapley(
     loses B(a + 1, b).
     """
     values = np.zeros(X.size)
-    X, baseline = X.astype(np.float32), baseline.astype(np.float32)
+    X = X.astype(np.float32)
+    baseline = baseline.astype(np.float32)
     for tree in trees:
         leaves, columns, low, high = _boxes(tree)
         own, base = (
             (low < side[..., columns]) & (side[..., columns] <= high) for side in (X, baseline)
         )
         samples, reached = np.nonzero((own | base).all(axis=2))
-        needed, barred = (own & ~base)[samples, reached], (base & ~own)[samples, reached]
-        a, b = needed.sum(axis=1, keepdims=True), barred.sum(axis=1, keepdims=True)
+        needed = (own & ~base)[samples, reached]
+        barred = (base & ~own)[samples, reached]
+        a = needed.sum(axis=1, keepdims=True)
+        b = barred.sum(axis=1, keepdims=True)
         shares = needed * beta(np.maximum(a, 1), b + 1) - barred * beta(a + 1, np.maximum(b, 1))
         worth = (tree.value[leaves[reached]] * contrast[samples]).sum(axis=1, keepdims=True)
         np.add.at(values, samples[:, None] * X.shape[1] + columns[reached], shares * worth)
@@ -44,7 +47,8 @@ def _boxes(tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         if tree.left[node] < 0:
             boxes[node] = box
             continue
-        column, cut = int(tree.column[node]), float(tree.threshold[node])
+        column = int(tree.column[node])
+        cut = float(tree.threshold[node])
         low, high = box.get(column, anywhere)
         pending.append((tree.left[node], box | {column: (low, min(high, cut))}))
         pending.append((tree.right[node], box | {column: (max(low, cut), high)}))

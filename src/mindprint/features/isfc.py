@@ -26,9 +26,8 @@ def cross_correlation(own: np.ndarray, reference: np.ndarray, centre: bool = Tru
     size = products.shape[-1]
     first, second = edge_ends(size, True)
     flat = products.reshape(*products.shape[:-2], -1)
-    one, other = (
-        np.take(flat, a * size + b, axis=-1) for a, b in ((first, second), (second, first))
-    )
+    one = np.take(flat, first * size + second, axis=-1)
+    other = np.take(flat, second * size + first, axis=-1)
     if gappy:
         one, other = np.where(np.isnan(one), other, one), np.where(np.isnan(other), one, other)
     one += other
@@ -59,10 +58,34 @@ class ISFC(BaseEstimator):
     included, of each symmetrised matrix. `fit_transform` leaves a sample's own group (its person
     or family) out of its reference.
 
-    With `n_events` above one, samples are windows, and `event` numbers them. "blind" compares a
-    window with every event's reference, giving (event, edge), without re-centring it; an event
-    absent from training gives zeros. "time-locked" compares it with its own event's reference
-    only, which prints the event on the features: it is kept to show that leak.
+    Parameters
+    ----------
+    n_regions : int
+    n_events : int
+        Above one, samples are windows, and the keyword `event` numbers them from 0.
+    reference : {"time-locked", "blind"}
+        "blind" compares a window with every event's reference, without re-centring it, and gives
+        (sample, event x edge); an event absent from training gives zeros. "time-locked" compares
+        it with its own event's reference only. With several events that prints the event on the
+        features: it is kept to show that leak.
+
+    Attributes
+    ----------
+    sums_, counts_ : ndarray of shape (event, time, region)
+        The training series' sum, and how many samples went into it.
+    least_contributors_ : int
+        A volume of the reference that rests on fewer samples is not used.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import ISFC
+    >>> rng = np.random.default_rng(0)
+    >>> series = rng.normal(size=(10, 200, 2))
+    >>> series[:, :, 0] += 3 * rng.normal(size=200)  # Everyone's first region follows the film.
+    >>> edges = ISFC(n_regions=2).fit_transform(series.reshape(10, -1))
+    >>> (edges.mean(axis=0) > 0.5).tolist()
+    [True, False, False]
     """
 
     fit_info = ("groups", "event", "unshifted")
@@ -105,6 +128,7 @@ class ISFC(BaseEstimator):
         return self._correlate(own, event, groups, *left_out)
 
     def transform(self, X: np.ndarray, *, event: np.ndarray | None = None) -> np.ndarray:
+        """For samples of people who were not trained on."""
         nobody = np.zeros(len(X), dtype=int)
         nothing = np.zeros((1, self.n_events, 1, 1), dtype=self.sums_.dtype)
         return self._correlate(

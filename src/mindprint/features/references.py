@@ -20,9 +20,31 @@ def _correlations(z_edges: np.ndarray) -> np.ndarray:
 
 
 class TangentSpace(TransformerMixin, BaseEstimator):
-    """Edges of log(M^-1/2 C M^-1/2) (Varoquaux et al. 2010), from Fisher z edges without NaN.
+    """Edges of log(M^-1/2 C M^-1/2) (Varoquaux et al. 2010).
 
-    C is a correlation matrix shrunk toward the identity, and M is its arithmetic training mean.
+    C is a correlation matrix shrunk toward the identity, and M is its arithmetic training mean. X
+    is (sample, edge), Fisher z without NaN, and the output has the same shape.
+
+    Parameters
+    ----------
+    shrinkage : float
+        The identity's share in C, from 0 to 1.
+
+    Attributes
+    ----------
+    whitener_ : ndarray of shape (region, region)
+        M^-1/2.
+    least_eigenvalue_ : float
+        Smaller eigenvalues are raised to this before the logarithm.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import Connectivity, TangentSpace
+    >>> scans = np.random.default_rng(0).normal(size=(20, 100, 5))
+    >>> edges = Connectivity("fc").transform(scans)
+    >>> TangentSpace().fit(edges[:15]).transform(edges[15:]).shape
+    (5, 10)
     """
 
     def __init__(self, shrinkage: float = LOG_SHRINKAGE) -> None:
@@ -55,8 +77,28 @@ class TangentSpace(TransformerMixin, BaseEstimator):
 class AlignedEigenvectors(TransformerMixin, BaseEstimator):
     """Each person's leading eigenvectors, rotated (Procrustes) onto the training template's.
 
-    Takes Fisher z edges without NaN, and returns (eigenvector, region) flattened. Vectors are
-    scaled by the roots of their eigenvalues. `explained_` is their share of the template's trace.
+    X is (sample, edge), Fisher z without NaN. The output is (sample, eigenvector x region), with
+    each vector scaled by the root of its eigenvalue.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of eigenvectors.
+
+    Attributes
+    ----------
+    template_ : ndarray of shape (region, eigenvector)
+        The scaled eigenvectors of the mean training matrix.
+    explained_ : float
+        Their share of its trace.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import AlignedEigenvectors, Connectivity
+    >>> scans = np.random.default_rng(0).normal(size=(20, 100, 5))
+    >>> AlignedEigenvectors(3).fit_transform(Connectivity("fc").transform(scans)).shape
+    (20, 15)
     """
 
     def __init__(self, n_components: int = 2) -> None:

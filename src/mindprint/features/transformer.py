@@ -13,9 +13,24 @@ from mindprint.runtime.workers import on_threads
 
 
 class Connectivity(TransformerMixin, BaseEstimator):
-    """A row of edges from each (time, region) series; lengths may differ, and nothing is learnt.
+    """A row of edges from each (time, region) series. Lengths may differ, and nothing is learnt.
 
-    `kind` is "root", "fc", "logeuclid" or "partial". A constant region's edges are NaN.
+    The output is (scan, edge), with edges in the order of `numpy.triu_indices`. A constant region's
+    edges are NaN.
+
+    Parameters
+    ----------
+    kind : {"root", "fc", "logeuclid", "partial"}
+        The correlation matrix's square root, its Fisher z, its logarithm after shrinkage, or the
+        Fisher z of shrunk partial correlations.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import Connectivity
+    >>> scans = np.random.default_rng(0).normal(size=(20, 100, 5))
+    >>> Connectivity("fc").transform(scans).shape
+    (20, 10)
     """
 
     def __init__(self, kind: str = "root") -> None:

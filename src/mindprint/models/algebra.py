@@ -17,8 +17,7 @@ class Algebra:
         return np.asarray(left @ right)
 
     def shifted_inverse(self, matrix: np.ndarray, shift: float) -> np.ndarray | None:
-        """The inverse of a symmetric matrix + shift * I, or None if that is not positive
-        definite."""
+        """The inverse of symmetric matrix + shift * I; None if that is not positive definite."""
         factor, invert = get_lapack_funcs(("potrf", "potri"), (matrix,))
         shifted = matrix.copy()
         shifted.flat[:: len(matrix) + 1] += shift
@@ -48,11 +47,9 @@ class _OnGPU(Algebra):
         shifted = _tensor(matrix)
         shifted.diagonal().add_(shift)
         cholesky, failed = torch.linalg.cholesky_ex(shifted)
-        return (
-            None
-            if failed
-            else np.asarray(torch.cholesky_inverse(cholesky).contiguous().cpu().numpy())
-        )
+        if failed:
+            return None
+        return np.asarray(torch.cholesky_inverse(cholesky).contiguous().cpu().numpy())
 
 
 def _tensor(array: np.ndarray) -> Any:

@@ -6,8 +6,7 @@ _LEAST_GAIN = 1e-3
 
 
 def logit_map(held_out: np.ndarray, one_hot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes (problem, class, class) and offsets (problem, class): logits = scores @ slopes +
-    offsets.
+    """Slopes (problem, class, class) and offsets (problem, class) from scores to logits.
 
     Both inputs are (row, problem, class); scores are centred and held out. This is linear
     discriminant analysis of the scores, along the axes in which they follow the classes. Each
@@ -23,7 +22,8 @@ def logit_map(held_out: np.ndarray, one_hot: np.ndarray) -> tuple[np.ndarray, np
     # Scores add up to zero, so one direction is empty; pushed below the rest, it can be dropped.
     empty = root.swapaxes(1, 2) @ root * (1 + np.abs(agreement).sum(axis=(1, 2), keepdims=True))
     gains, axes = np.linalg.eigh((agreement + agreement.swapaxes(1, 2)) / 2 - empty)
-    gains, axes = gains[:, None, 1:], axes[..., 1:]
+    gains = gains[:, None, 1:]
+    axes = axes[..., 1:]
     energy = ((scores @ axes) ** 2).mean(axis=1, keepdims=True)
     gains = np.maximum(gains, _LEAST_GAIN * np.sqrt(energy))
     centres = gains * (((np.eye(n_classes) - prior[:, None, :]) / root) @ axes)

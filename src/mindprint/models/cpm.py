@@ -14,13 +14,39 @@ from mindprint.models.training_set import Nulls, TrainingSet
 from mindprint.runtime.arrays import pieces
 from mindprint.stats.partial_correlation import critical_r, nuisance_basis, unit_residuals
 
+# By network, how strongly a correlation counts toward selecting its edge.
+_STRENGTHS: dict[str, np.ufunc] = {"combined": np.abs, "positive": np.positive, "negative": np.negative}
+
 
 class CPM(RegressorFromLogits, LinearModel):
     """Regress a number on the summed strength of the edges that correlate with it.
 
-    Edges are selected at two-sided `p_threshold`, by partial correlation where a `nuisance`
-    design is given. "combined" uses the positive and the negative network's sums as two
-    predictors. With no edge selected, it predicts the training mean. `selected_` is 1, -1 or 0.
+    X is (sample, edge), and NaN stands for the training mean. With no edge selected, it predicts
+    the training mean.
+
+    Parameters
+    ----------
+    network : {"combined", "positive", "negative"}
+        The edges to sum, by their correlation's sign. "combined" uses both sums as two predictors.
+    p_threshold : float
+        The two-sided p-value below which an edge is selected.
+
+    Attributes
+    ----------
+    selected_ : ndarray of shape (edge,)
+        1 in the positive network, -1 in the negative one, and otherwise 0.
+    coef_ : ndarray of shape (1, edge)
+    intercept_ : ndarray of shape (1,)
+        The prediction is (X - mean_) @ coef_.T + intercept_.
+    mean_ : ndarray of shape (edge,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import CPM
+    >>> edges = np.random.default_rng(0).normal(size=(80, 6))
+    >>> CPM(p_threshold=0.001).fit(edges, edges[:, 1] - edges[:, 4]).selected_.tolist()
+    [0, 1, 0, 0, -1, 0]
     """
 
     def __init__(
@@ -32,6 +58,7 @@ class CPM(RegressorFromLogits, LinearModel):
         self.p_threshold = p_threshold
 
     def fit(self, X: np.ndarray, y: np.ndarray, nuisance: np.ndarray | None = None) -> Self:
+        """With a `nuisance` design, (sample, term), edges are selected by partial correlation."""
         training = self._training_set(X, y, None)
         self._fit(training.X, training.y, nuisance, None)
         return self
@@ -46,11 +73,12 @@ class CPM(RegressorFromLogits, LinearModel):
     def _fit(
         self, X: np.ndarray, y: np.ndarray, nuisance: np.ndarray | None, nulls: Nulls | None
     ) -> np.ndarray | None:
-        if self.network not in ("combined", "positive", "negative"):
+        if self.network not in _STRENGTHS:
             raise InputError(
                 f"CPM's network is combined, positive or negative, not '{self.network}'."
             )
-        n, self.n_features_in_ = X.shape
+        n = len(X)
+        self.n_features_in_ = X.shape[1]
         self.mean_ = column_means(X)
         targets = np.asarray(y[None] if nulls is None else np.vstack([y, nulls.y]), dtype=float)
         both = np.vstack([X, X[:0] if nulls is None else nulls.X_test])
@@ -66,9 +94,8 @@ class CPM(RegressorFromLogits, LinearModel):
         solver = np.linalg.pinv(known.swapaxes(1, 2) @ known, hermitian=True)
         slopes = solver @ (known.swapaxes(1, 2) @ targets[..., None])
         self.selected_ = signs[[0]].toarray()[0]
-        self.coef_ = (slopes[0, 0] * (self.selected_ > 0) + slopes[0, 1] * (self.selected_ < 0))[
-            None
-        ]
+        positive, negative = slopes[0]
+        self.coef_ = np.atleast_2d(positive * (self.selected_ > 0) + negative * (self.selected_ < 0))
         self.intercept_ = targets[0].mean(keepdims=True)
         if nulls is None:
             return None
@@ -87,10 +114,7 @@ class CPM(RegressorFromLogits, LinearModel):
         batches = []
         for batch in pieces(len(targets), 2 * X.shape[1]):
             r = goals[:, batch].T @ edges
-            size = (
-                np.abs(r) if self.network == "combined" else r if self.network == "positive" else -r
-            )
-            cells = np.flatnonzero(size > least_r)
+            cells = np.flatnonzero(_STRENGTHS[self.network](r) > least_r)
             signs = np.sign(r.ravel()[cells]).astype(np.int8)
             batches.append(sparse.csr_array((signs, np.divmod(cells, r.shape[1])), shape=r.shape))
         return sparse.csr_array(sparse.vstack(batches))

@@ -92,20 +92,73 @@ class _Ridge(LinearModel):
 
 
 class RidgeRegressor(RegressorFromLogits, _Ridge):
-    """Ridge regression, solved in the dual where samples are fewer than columns.
+    """Ridge regression, with the penalty that has the least exact leave-one-out error.
 
-    The penalty with the least exact leave-one-out error is chosen from `penalties`, which are
-    relative to the features' total variance. Columns are centred but not scaled, and NaN stands
-    for the training mean. `held_out_` holds the training samples' leave-one-out outputs.
+    X is (sample, column). Columns are centred but not scaled, and NaN stands for the training
+    mean. It is solved in the dual where samples are fewer than columns.
 
+    Parameters
+    ----------
+    penalties : tuple of float, optional
+        The candidates, relative to the features' total variance. By default nine, from 0.003 to
+        100, or five beyond 3,000 samples.
+    device : {"cpu", "cuda", "auto"}
+        Where the large matrix products and inverses run.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, column)
+    intercept_ : ndarray of shape (1,)
+        The prediction is (X - mean_) @ coef_.T + intercept_.
+    mean_ : ndarray of shape (column,)
+    penalty_ : float
+    held_out_ : ndarray of shape (sample, 1)
+        The training samples' leave-one-out predictions. They are not saved.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import RidgeRegressor
     >>> X = np.random.default_rng(0).normal(size=(60, 5))
-    >>> round(RidgeRegressor().fit(X, X[:, 0]).score(X, X[:, 0]), 3)
+    >>> model = RidgeRegressor().fit(X[:50], 2 * X[:50, 0])
+    >>> round(model.score(X[50:], 2 * X[50:, 0]), 2)
     1.0
     """
 
 
 class RidgeClassifier(ClassifierFromLogits, _Ridge):
-    """`RidgeRegressor` on class indicators, calibrated on its leave-one-out scores."""
+    """`RidgeRegressor` on class indicators, with probabilities from its leave-one-out scores.
+
+    X is (sample, column), and NaN stands for the training mean.
+
+    Parameters
+    ----------
+    penalties : tuple of float, optional
+        The candidates, relative to the features' total variance. By default nine, from 0.003 to
+        100, or five beyond 3,000 samples.
+    device : {"cpu", "cuda", "auto"}
+        Where the large matrix products and inverses run.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (class,)
+    coef_ : ndarray of shape (class, column)
+    intercept_ : ndarray of shape (class,)
+        The logits are (X - mean_) @ coef_.T + intercept_.
+    mean_ : ndarray of shape (column,)
+    penalty_ : float
+    held_out_ : ndarray of shape (sample, class)
+        The training samples' leave-one-out logits. They are not saved.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import RidgeClassifier
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> model = RidgeClassifier().fit(X, np.where(X[:, 0] > 0, "high", "low"))
+    >>> model.predict([[2, 0, 0], [-2, np.nan, 0]]).tolist()
+    ['high', 'low']
+    """
 
     def _learn_classes(self, y: np.ndarray) -> None:
         self.classes_ = np.unique(y)

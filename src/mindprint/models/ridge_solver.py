@@ -72,9 +72,8 @@ class SharedColumns:
             filled = sparse.csr_array(self.gaps[rows].multiply(fill))
             gappy = np.flatnonzero(np.diff(filled.indptr))
             filled = filled[gappy]
-            cross = np.asarray(sum(filled[:, cols] @ part.T for cols, part in self._pieces()))[
-                :, rows
-            ]
+            products = (filled[:, columns] @ part.T for columns, part in self._pieces())
+            cross = np.asarray(sum(products))[:, rows]
             cross[:, gappy] += (filled @ filled.T).toarray() / 2
             gram[gappy] += cross
             gram[:, gappy] += cross.T
@@ -123,7 +122,8 @@ def solve(
     basis = nuisance_basis(nuisance, n)
     is_narrow = features.X.shape[1] < n // 2
     targets = targets if is_narrow else targets.astype(features.X.dtype)
-    flat, members = targets.reshape(n, -1), _members_by_size(groups)
+    flat = targets.reshape(n, -1)
+    members = _members_by_size(groups)
     if is_narrow:
         X = np.nan_to_num(features.X[rows] - mean).astype(float)
         inverses = _primal(X - basis @ (basis.T @ X), basis, flat, penalties or PENALTIES)
@@ -140,7 +140,8 @@ def solve(
         residuals = _left_out(inverse, members).reshape(targets.shape)
         error = np.einsum("npc,npc->p", residuals, residuals)
         better = error <= least
-        least[better], best.penalty[better] = error[better], inverse.penalty
+        least[better] = error[better]
+        best.penalty[better] = inverse.penalty
         np.copyto(best.dual, inverse.dual.reshape(targets.shape), where=better[:, None])
         np.copyto(best.held_out, residuals, where=better[:, None])
     (without_features,) = _primal(np.empty((n, 0)), basis, flat, (1.0,))
@@ -158,7 +159,8 @@ def _members_by_size(groups: np.ndarray) -> list[np.ndarray]:
 
 
 def _left_out(inverse: _Inverse, members: list[np.ndarray]) -> np.ndarray:
-    dual, residuals = inverse.dual, np.empty_like(inverse.dual)
+    dual = inverse.dual
+    residuals = np.empty_like(dual)
     for rows in members:
         # A row that alone defines a nuisance column has no prediction; the floor gives it zero.
         blocks = inverse.blocks(rows).astype(float)
@@ -208,14 +210,13 @@ def _project_out(gram: np.ndarray, basis: np.ndarray, rounding: float) -> float:
 def _by_eigenvalues(
     gram: np.ndarray, basis: np.ndarray, y: np.ndarray, penalties: tuple[float, ...]
 ) -> Iterator[_Inverse]:
-    rounding, gram = float(np.finfo(gram.dtype).eps), gram.astype(float)
+    rounding = float(np.finfo(gram.dtype).eps)
+    gram = gram.astype(float)
     scale = _project_out(gram, basis, rounding)
     # Pushed below zero, the basis's directions come first, and can be dropped.
     values, vectors = np.linalg.eigh(gram - scale * basis @ basis.T)
-    values, vectors = (
-        np.maximum(values[basis.shape[1] :], 0),
-        vectors[:, basis.shape[1] :].astype(y.dtype),
-    )
+    values = np.maximum(values[basis.shape[1] :], 0)
+    vectors = vectors[:, basis.shape[1] :].astype(y.dtype)
     turned = vectors.T @ y
     for penalty in penalties:
         weighted = vectors / (values + penalty * scale).astype(y.dtype)

@@ -44,11 +44,9 @@ class _RadialMachine(BaseEstimator):
             self._kernel(X[rows]) @ self.dual_ for rows in pieces(len(X), 8 * len(self.vectors_))
         ]
         margins = np.concatenate(parts) + self.intercept_
-        return (
-            np.hstack([-margins, margins])
-            if is_classifier(self) and margins.shape[1] == 1
-            else margins
-        )
+        if is_classifier(self) and margins.shape[1] == 1:
+            return np.hstack([-margins, margins])
+        return np.asarray(margins)
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
         X = np.asarray(X, dtype=np.float32)

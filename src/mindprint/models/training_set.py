@@ -43,6 +43,5 @@ class FitsNulls(Protocol):
     def fit_nulls(
         self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
     ) -> Iterable[tuple[Self, np.ndarray | None]]:
-        """As `fit_together`, with the (permutation, row, output) of a full refit on each
-        shuffle."""
+        """As `fit_together`, with the (shuffle, row, output) of a refit on each shuffle."""
         ...
