@@ -15,7 +15,11 @@ from mindprint.runtime.arrays import pieces
 from mindprint.stats.partial_correlation import critical_r, nuisance_basis, unit_residuals
 
 # By network, how strongly a correlation counts toward selecting its edge.
-_STRENGTHS: dict[str, np.ufunc] = {"combined": np.abs, "positive": np.positive, "negative": np.negative}
+_STRENGTHS: dict[str, np.ufunc] = {
+    "combined": np.abs,
+    "positive": np.positive,
+    "negative": np.negative,
+}
 
 
 class CPM(RegressorFromLogits, LinearModel):
@@ -95,7 +99,9 @@ class CPM(RegressorFromLogits, LinearModel):
         slopes = solver @ (known.swapaxes(1, 2) @ targets[..., None])
         self.selected_ = signs[[0]].toarray()[0]
         positive, negative = slopes[0]
-        self.coef_ = np.atleast_2d(positive * (self.selected_ > 0) + negative * (self.selected_ < 0))
+        self.coef_ = np.atleast_2d(
+            positive * (self.selected_ > 0) + negative * (self.selected_ < 0)
+        )
         self.intercept_ = targets[0].mean(keepdims=True)
         if nulls is None:
             return None
