@@ -226,16 +226,11 @@ class Explainer:
 
 def training_baseline(fitted: Fitted, samples: Samples, train: np.ndarray) -> np.ndarray:
     """The training side's mean cleaned features: the background of every method."""
-    if fitted.pipeline.model_takes_cleaned:
-        return mean_input(fitted)
-    return column_means(fitted.pipeline.cleaned(samples.take(train)))
-
-
-def mean_input(fitted: Fitted) -> np.ndarray:
-    """The mean of what the model was trained on. A model that knows it saves copying the rows."""
-    model = fitted.pipeline.model
-    if isinstance(model, LinearModel):
-        return model.mean_
+    pipeline = fitted.pipeline
+    if not pipeline.model_takes_cleaned:
+        return column_means(pipeline.cleaned(samples.take(train)))
+    if isinstance(pipeline.model, LinearModel):  # It knows the mean, which saves copying the rows.
+        return pipeline.model.mean_
     return column_means(fitted.training.X[fitted.training.rows])
 
 

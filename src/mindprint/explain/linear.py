@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from mindprint.explain.attribution import mean_input, spread_columns
+from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
+from mindprint.models.base import LinearModel
 from mindprint.models.outputs import linear_weights
 from mindprint.pipeline.fitting import Fitted
 from mindprint.runtime.arrays import pieces
@@ -30,7 +31,8 @@ def weight_table(
         outputs = outputs[1:]
     X = fitted.training.X
     rows = fitted.training.rows
-    mean = mean_input(fitted)
+    model = fitted.pipeline.model
+    mean = model.mean_ if isinstance(model, LinearModel) else X[rows].mean(axis=0)
     pattern = np.zeros(weights.shape)
     energy = np.zeros((len(weights), 1))
     for piece in pieces(len(rows), X.shape[1]):
