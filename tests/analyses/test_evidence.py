@@ -54,7 +54,13 @@ def test_shuffled_labels_score_at_chance_with_uniform_p_values():
     labels = [rng.permutation(cohort.column("group")) for _ in range(60)]
     results = [
         mindprint.predict(
-            with_columns(cohort, group=y), target="group", permutations=49, explain="none"
+            with_columns(cohort, group=y),
+            target="group",
+            cv="kfold:5",
+            site="none",
+            covariates="none",
+            permutations=49,
+            explain="none",
         )
         for y in labels
     ]
@@ -72,12 +78,21 @@ def test_shuffled_labels_score_at_chance_with_uniform_p_values():
         ("brain mirrors site", "above_chance"),
         ("brain mirrors family", "above_chance"),
         ("brain mirrors age, curved", "beyond_covariates"),
+        ("brain mirrors age, which a third lack", "beyond_covariates"),
         ("brain mirrors motion", "beyond_covariates"),
     ],
 )
-def test_a_brain_that_only_mirrors_a_confound_earns_no_yes(scenario, question):
-    found = [calibration.one_cohort(calibration.NULLS[scenario], seed) for seed in range(25)]
-    assert stats.binomtest(sum(one[question] for one in found), 25, 0.05, "greater").pvalue > 0.01
+def test_a_brain_that_only_mirrors_a_confound_has_no_smaller_p_values_than_chance(
+    scenario, question
+):
+    def p_value(seed):
+        cohort = calibration.simulate(calibration.NULLS[scenario], np.random.default_rng(seed), 120)
+        quick = {"cv": "kfold:3", "permutations": 39, "explain": "none"}
+        result = mindprint.predict(cohort, target="target", **quick)
+        return result.verdicts.set_index("question")["p_value"][question]
+
+    p_values = np.array([p_value(seed) for seed in range(12)])
+    assert stats.combine_pvalues(p_values).pvalue > 0.05
 
 
 def test_a_planted_effect_earns_both_verdicts():
@@ -149,7 +164,7 @@ def test_scanners_coded_as_numbers_are_accounted_for():
         cohort, scanner=scanner, group=1 * (rng.random(240) < np.where(scanner % 2, 0.85, 0.15))
     )
     result = mindprint.predict(
-        cohort, target="group", covariates="scanner", permutations=99, explain="none"
+        cohort, target="group", site="none", covariates="scanner", permutations=99, explain="none"
     )
     assert result.verdicts["answer"].tolist() == ["yes", "no"]
 

@@ -138,7 +138,7 @@ def test_a_users_own_estimator_and_a_learning_curve():
     )
     assert result.verdicts.loc[0, ["answer", "test"]].tolist() == [
         "yes",
-        "a covariance test of the held-out predictions",
+        "1000 permutations of the tested people's values within site",
     ]
     assert result.learning_curve.query("metric == 'auc'")["training_people"].tolist() == [
         20,
@@ -188,7 +188,7 @@ def test_gaps_are_in_the_ledger():
         ({"model": "stgcnn:layer=2"}, "Did you mean 'layers'"),
         ({"model": "cpm:network=pos", "target": "age"}, "positive or negative"),
         ({"model": "logistic:C=-1"}, "cannot be fitted"),
-        ({"harmonise": "combat"}, "needs --site"),
+        ({"harmonise": "combat", "site": "none"}, "needs sites"),
         ({"covariate": "age"}, "Did you mean 'covariates'"),
         ({"band": "1,2"}, "hold nothing above"),
         ({"tr": 2000}, "not plausible"),
@@ -242,7 +242,13 @@ def test_cpm_agrees_with_cccpm_on_the_same_folds(tmp_path):
 
     folds = np.arange(100) % 4
     ours = mindprint.predict(
-        with_columns(COHORT, fold=folds), target="severity", model="cpm", hold_out="fold", **QUICK
+        with_columns(COHORT, fold=folds),
+        target="severity",
+        model="cpm",
+        hold_out="fold",
+        site="none",
+        covariates="none",
+        **QUICK,
     )
     X = mindprint.Connectivity("fc").transform(
         [run.values for (run,) in COHORT.parcellations[0].runs]

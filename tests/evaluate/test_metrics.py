@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import pearsonr
 from sklearn import metrics as peer
+from sklearn.metrics import roc_auc_score
 
 from mindprint.evaluate import scoring
-from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.metrics import METRICS
 
 RNG = np.random.default_rng(0)
@@ -47,42 +49,38 @@ def test_metrics_equal_scikit_learns_with_ties_weights_and_batches(k):
         )
 
 
-def left_out_in_turn(y, outputs):
-    means = ((y.sum() - y) / (len(y) - 1))[:, None]
-    return HeldOut(
-        "number",
-        np.arange(len(y)),
-        np.arange(len(y)),
-        y,
-        means if outputs is None else outputs,
-        means,
-    )
-
-
-def test_predicting_each_folds_mean_is_not_negatively_correlated():
-    held = left_out_in_turn(RNG.normal(size=30), None)
-    assert pearsonr(held.truth, held.outputs[:, 0]).statistic == pytest.approx(-1)
-    assert scoring.point(held, "r") == 0
-
-
-def test_removing_the_folds_mean_never_lifts_a_score_above_chance():
+def test_a_score_below_chance_is_reported_as_it_is():
     y = RNG.normal(size=30)
-    assert scoring.point(left_out_in_turn(y, -1e-6 * y[:, None]), "r") == 0
+    means = ((y.sum() - y) / 29)[:, None]
+    held = HeldOut("number", np.arange(30), np.arange(30), y, means)
+    assert scoring.point(held, "r") == pytest.approx(-1)
+
+
+def test_scores_within_site_equal_their_definitions():
+    site = np.repeat(["a", "b", "c", "d"], [10, 30, 50, 4]).astype(object)
+    truth = np.where(site == "d", 1, RNG.integers(2, size=94))
+    score = RNG.random(94).round(1) / 2 + (site == "b") / 2
+    outputs = np.column_stack([1 - score, score])
+    held = HeldOut("classes", np.arange(94), np.zeros(94), truth, outputs, site=site)
+    parts = [(truth[site == name], score[site == name]) for name in "abc"]
+    weights = [y.sum() * (1 - y).sum() / len(y) for y, _ in parts]
+    expected = np.average([roc_auc_score(*part) for part in parts], weights=weights)
+    assert scoring.point(held, "auc_within_site") == pytest.approx(expected)
+    table = pd.DataFrame({"y": truth + 5.0 * (site == "b"), "score": score})
+    centred = table - table.groupby(site).transform("mean")
+    held = HeldOut("number", held.rows, held.fold, table["y"].to_numpy(), score[:, None], site=site)
+    assert scoring.point(held, "r_within_site") == pytest.approx(pearsonr(*centred.T.values)[0])
 
 
 def test_a_flawless_small_sample_is_not_certain():
     truth = np.arange(12) % 2
-    held = HeldOut(
-        "classes", np.arange(12), np.zeros(12), truth, np.eye(2)[truth], np.full((12, 2), 0.5)
-    )
+    held = HeldOut("classes", np.arange(12), np.zeros(12), truth, np.eye(2)[truth])
     assert scoring.estimate(held, "accuracy", scoring.resample(held.rows, False, 0)).ci_low < 0.8
 
 
 def test_recall_is_as_uncertain_as_its_class_is_small():
     truth = 1 * (np.arange(125) < 5)
-    held = HeldOut(
-        "classes", np.arange(125), np.zeros(125), truth, np.eye(2)[truth], np.full((125, 2), 0.5)
-    )
+    held = HeldOut("classes", np.arange(125), np.zeros(125), truth, np.eye(2)[truth])
     assert scoring.estimate(
         held, "recall", scoring.resample(held.rows, False, 0)
     ).ci_low == pytest.approx(0.566, abs=0.01)

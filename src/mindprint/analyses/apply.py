@@ -12,15 +12,17 @@ from mindprint.analyses.settings import ApplySettings
 from mindprint.catalogue.cleaning import note_unharmonised
 from mindprint.cohort import Cohort, Events
 from mindprint.cohort.columns import find_column
-from mindprint.cohort.roles import Roles
+from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock
 from mindprint.errors import InputError, choose, listing
 from mindprint.evaluate import scoring
-from mindprint.evaluate.association import held_out_verdict
-from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.association import held_out_association
+from mindprint.evaluate.audit import audit
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.tables import Scored, chance_beside, output_columns, score_table
 from mindprint.evaluate.targets import cut_at
-from mindprint.evaluate.verdicts import Verdict, verdict_table
+from mindprint.evaluate.validation import SCHEME, validate
+from mindprint.evaluate.verdicts import Verdict, decide, verdict_table
 from mindprint.evaluate.window_tests import event_resamples, new_events_verdict
 from mindprint.explain.attribution import Explainer
 from mindprint.explain.feature_index import FeatureIndex
@@ -28,12 +30,11 @@ from mindprint.explain.fingerprints import Explanation, gather
 from mindprint.explain.tables import explanation_tables
 from mindprint.features.combat import ComBat
 from mindprint.pipeline.pipeline import Pipeline
+from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.people import measure_people
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
-
-SCHEME = "external"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class _Task:
     samples: Samples
     names: pd.DataFrame
     truth: np.ndarray | None
+    target: str | None = None
     new_event: np.ndarray | None = None
 
 
@@ -85,32 +87,48 @@ def apply(
     if model.window is None and events is not None:
         raise InputError("This model predicts people, not events. Leave --events out.")
     cohort = prepare_as_trained(cohort, settings, model.regions, model.band)
-    roles = _roles(model, cohort, settings)
-    cohort = cohort.complete(roles.confounds[: len(model.required)])
+    target = settings.target or find_column(cohort.participants, model.target)
+    if model.window is not None:
+        target = None
+    cohort, roles = find_roles(
+        cohort, _asked_roles(model, cohort, settings), [target] if target else []
+    )
     if settings.person is not None:
         choose("participant", settings.person, cohort.ids)
     people = SampleInfo.of(cohort, roles)
-    # The pipeline knows these columns as they were spelt in training.
-    required = people.confounds.iloc[:, : len(model.required)].set_axis(model.required, axis=1)
-    people = replace(people, confounds=required)
+    required = _required_columns(model, cohort, people)
+    sites = required[model.site].to_numpy() if model.site in required else people.site
+    as_trained = replace(people, site=sites, confounds=required)
     if model.window is None:
-        task = _of_people(model, cohort, people, settings.target)
+        task = _of_people(model, cohort, as_trained, target)
     else:
         given = None if events is None else load_events(events, cohort, settings.state_column)
-        task = _of_windows(model, cohort, people, given)
-    return _run(model, cohort, roles, task, settings)
+        task = _of_windows(model, cohort, as_trained, given)
+    return _run(model, cohort, roles, task, people, settings)
 
 
-def _roles(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -> Roles:
+def _asked_roles(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -> Roles:
     site = settings.site
     if site is None and model.site is not None:
-        site = (
-            model.site
-            if model.site in model.required
-            else find_column(cohort.participants, model.site)
-        )
-    covariates = tuple(name for name in model.required if name != model.site)
+        column = find_column(cohort.participants, model.site)
+        if column is not None and cohort.column(column).notna().all():
+            site = column
+    covariates = settings.covariates if model.window is None else (NONE,)
     return Roles(settings.family, site, covariates)
+
+
+def _required_columns(model: TrainedModel, cohort: Cohort, people: SampleInfo) -> pd.DataFrame:
+    """What the pipeline harmonises or adjusts with, under the names that it had in training."""
+    table = pd.DataFrame(index=cohort.participants.index)
+    for name in model.required:
+        if name == model.site:
+            table[name] = people.site if any(people.site) else cohort.labels(name)
+            continue
+        table[name] = cohort.variable(name)
+        reason = f"no value for {name}; they count as average in it"
+        for person in table.index[table[name].isna()]:
+            cohort.ledger.add("filled in", reason, code="missing_covariate", participant_id=person)
+    return table
 
 
 def _of_people(
@@ -118,7 +136,8 @@ def _of_people(
 ) -> _Task:
     samples = Samples(*measure_people(cohort, model.measures, model.grid), people)
     names = pd.DataFrame({"participant_id": cohort.ids})
-    return _Task(model.pipeline, samples, names, _true_values(cohort, model, target))
+    column = None if target is None else str(cohort.column(target).name)
+    return _Task(model.pipeline, samples, names, _true_values(cohort, model, column), column)
 
 
 def _of_windows(
@@ -148,7 +167,12 @@ def _are_known(events: Events, model: TrainedModel) -> bool:
 
 
 def _run(
-    model: TrainedModel, cohort: Cohort, roles: Roles, task: _Task, settings: ApplySettings
+    model: TrainedModel,
+    cohort: Cohort,
+    roles: Roles,
+    task: _Task,
+    people: SampleInfo,
+    settings: ApplySettings,
 ) -> Application:
     samples = task.samples
     samples.note_gaps(cohort.ledger)
@@ -173,12 +197,18 @@ def _run(
                 fold=np.full(len(rows), SCHEME),
                 truth=truth[rows],
                 outputs=outputs[rows],
-                chance=np.tile(model.expected, (len(rows), 1)),
             )
-            scored, verdict = _validate(
-                model.name, held, samples, task.new_event, roles.site, settings.seed
-            )
-            tables |= {"verdicts": verdict_table([verdict]), "scores": score_table(scored)}
+            if model.window is None:
+                scored, verdicts = validate(
+                    model.name, held, people, settings.permutations, settings.seed
+                )
+                skipped = (task.target, roles.site, roles.family, roles.person)
+                tables["confounds"] = audit(cohort, scored[0].held, people.groups, False, skipped)
+            else:
+                scored, verdicts = _validate_decoder(model.name, held, task, settings.seed)
+            tables |= {"verdicts": verdict_table(verdicts), "scores": score_table(scored)}
+            if scored[0].held.site is not None:
+                predictions["site"] = people.site
     explanations = _explain(model, task, settings.seed) if settings.explain == "auto" else []
     if explanations:
         tables["fingerprints"] = explanation_tables(explanations, task.names)["fingerprints"]
@@ -203,7 +233,6 @@ def _explain(model: TrainedModel, task: _Task, seed: int) -> list[Explanation]:
 
 def _true_values(cohort: Cohort, model: TrainedModel, column: str | None) -> np.ndarray | None:
     """Numbers or class numbers, with NaN where unknown."""
-    column = column or find_column(cohort.participants, model.target)
     if column is None:
         return None
     if model.classes is not None and model.cuts is None:
@@ -249,25 +278,21 @@ def _scorable(
     return np.flatnonzero(~trained_on & ~unknown)
 
 
-def _validate(
-    name: str,
-    held: HeldOut,
-    samples: Samples,
-    new_event: np.ndarray | None,
-    site: str | None,
-    seed: int,
-) -> tuple[list[Scored], Verdict]:
-    """Where the samples are windows of new events, those events are the sample."""
-    units = samples.info.groups
-    if new_event is None:
-        resamples = scoring.resample(units[held.rows], False, seed)
-        verdict = held_out_verdict(held, samples.info.site, site, units, resamples)
+def _validate_decoder(
+    name: str, held: HeldOut, task: _Task, seed: int
+) -> tuple[list[Scored], list[Verdict]]:
+    """Where the windows are of new events, those events are the sample."""
+    info = task.samples.info
+    units = info.groups[held.rows]
+    if task.new_event is None:
+        resamples = scoring.resample(units, False, seed)
+        found = held_out_association(held, pd.DataFrame({"site": info.site}), info.groups, False)
+        metric = scoring.main_metric(held)
+        effect = scoring.above_chance(held, metric, resamples)
+        verdict = decide("above_chance", effect, found.p_value, metric, "a test over people")
     else:
-        resamples = replace(
-            event_resamples(units[held.rows], new_event[held.rows], held.truth, seed), crossed=False
-        )
-        verdict = new_events_verdict(held, None, new_event, resamples)._replace(
-            question="above_chance"
-        )
+        drawn = event_resamples(units, task.new_event[held.rows], held.truth, seed)
+        resamples = replace(drawn, crossed=False)
+        verdict = new_events_verdict(held, None, task.new_event, resamples)
     main = Scored(name, "main", SCHEME, held, resamples)
-    return [main, chance_beside(main)], verdict
+    return [main, chance_beside(main)], [verdict._replace(question="above_chance")]

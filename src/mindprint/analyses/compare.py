@@ -118,7 +118,7 @@ def compare(
                 table.assign(**about)[[*about, *(c for c in table if c not in about)]]
             )
         if part.subset == EVERYONE and part.block.feature == "fc" and not tables:
-            tables = motion_tables(cohort, part.X, (part.block,))
+            tables = motion_tables(cohort)
     tables |= {name: pd.concat(parts, ignore_index=True) for name, parts in found.items()}
     whole = tables["group_tests"][tables["group_tests"]["subset"] == EVERYONE]
     best = whole.sort_values(["p_value", "excess_r2"], ascending=[True, False]).iloc[0]

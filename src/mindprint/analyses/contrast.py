@@ -19,10 +19,10 @@ from mindprint.cohort.roles import Roles
 from mindprint.cohort.traits import find_traits
 from mindprint.errors import InputError
 from mindprint.evaluate import engine, scoring
-from mindprint.evaluate.association import held_out_verdict
 from mindprint.evaluate.engine import HeldOut, Inspector
 from mindprint.evaluate.latents import ActiveLatents, active_latents, note_collapse
 from mindprint.evaluate.motion import motion_tables
+from mindprint.evaluate.person_tests import chance_verdict, stratified
 from mindprint.evaluate.schemes import note_lone_sites
 from mindprint.evaluate.splits import Fold, joint_codes, named_scheme
 from mindprint.evaluate.tables import Scored, chance_beside, prediction_table, score_table
@@ -120,15 +120,15 @@ def contrast(cohort: Cohort, *, settings: ContrastSettings) -> Result[ContrastSe
     active = [fit for pair in runs for encoded in pair for fit in encoded.active]
     note_collapse(cohort.ledger, active)
     spaces = [_spaces(*pair) for pair in runs]
-    main = contrastive.held
+    main = stratified(contrastive.held, people)
     resamples = scoring.resample(people.groups[main.rows], True, settings.seed)
     scored = [
         Scored("contrastive VAE", "main", cv, main, resamples),
-        Scored("plain VAE", "comparison", cv, plain.held, resamples),
-        Scored("ridge", "comparison", cv, connectivity.held, resamples),
+        Scored("plain VAE", "comparison", cv, plain.held.like(main), resamples),
+        Scored("ridge", "comparison", cv, connectivity.held.like(main), resamples),
     ]
     scored.append(chance_beside(scored[0]))
-    verdict = held_out_verdict(main, people.site, roles.site, people.groups, resamples)
+    verdict = chance_verdict(main, people.groups, resamples, settings.permutations, settings.seed)
     names = pd.DataFrame({"participant_id": cohort.ids})
     activity = pd.DataFrame(active).agg(["min", "median", "max"]).T
     tables = {
@@ -139,7 +139,7 @@ def contrast(cohort: Cohort, *, settings: ContrastSettings) -> Result[ContrastSe
         "latents": _latent_table(cohort, main, spaces[0]),
         "active_latents": activity.rename(index={"latent": "plain"}).reset_index(names="space"),
         "eigenvectors": _eigenvector_table(cohort, cleaning.of_everyone(samples.X, people)),
-        **motion_tables(cohort, samples.X, samples.layout),
+        **motion_tables(cohort),
     }
     return Result(
         analysis="contrast",

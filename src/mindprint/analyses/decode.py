@@ -19,6 +19,7 @@ from mindprint.cohort.roles import Roles
 from mindprint.evaluate import engine, event_splits, scoring, window_tests
 from mindprint.evaluate.engine import HeldOut
 from mindprint.evaluate.leaks import as_white_noise
+from mindprint.evaluate.schemes import AUTO
 from mindprint.evaluate.splits import Fold, Scheme, named_scheme
 from mindprint.evaluate.tables import Scored, chance_beside
 from mindprint.evaluate.targets import class_target
@@ -84,7 +85,11 @@ class _Decoding:
         if settings.leak == "windows":
             self.units = np.arange(len(windows.plan))
             self.scheme = named_scheme(
-                settings.cv, self.units, 0 * self.units, self.target.values, settings.seed
+                settings.cv.replace(AUTO, "kfold:5"),
+                self.units,
+                0 * self.units,
+                self.target.values,
+                settings.seed,
             )
         else:
             of_people = splitting_of(settings).scheme(cohort, self.people, None, settings.seed)
@@ -96,7 +101,7 @@ class _Decoding:
         folds = self.scheme.folds
         candidates = [self._candidate(recipe, known_events=True) for recipe in self.recipes]
         main = candidates[0]
-        tested = np.concatenate([fold.test for fold in folds])
+        tested = self.scheme.tested
         resamples = scoring.resample(self.units[tested], self.scheme.is_crossed, settings.seed)
         scored = []
         explanations = []
@@ -162,7 +167,9 @@ class _Decoding:
         def windows_of(people: np.ndarray) -> np.ndarray:
             return np.flatnonzero(np.isin(person, people))
 
-        folds = (Fold(f.name, windows_of(f.train), windows_of(f.test)) for f in of_people.folds)
+        folds = (
+            replace(f, train=windows_of(f.train), test=windows_of(f.test)) for f in of_people.folds
+        )
         tested = tuple(fold for fold in folds if len(fold.test))
         return Scheme(of_people.name, tested, of_people.cells[person])
 
@@ -225,7 +232,7 @@ class _Decoding:
             event_splits.note_new_events(ledger, reason)
             return ()
         scheme = self.scheme
-        if len(scheme.folds) > _MOST_PERSON_FOLDS:
+        if len(scheme.folds) > _MOST_PERSON_FOLDS or scheme.folds[-1].repeat:
             units = self.people.groups
             scheme = self._of_windows(
                 named_scheme("kfold:5", units, 0 * units, None, settings.seed)

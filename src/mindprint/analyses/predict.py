@@ -25,18 +25,26 @@ from mindprint.cohort.column_names import column_about
 from mindprint.cohort.roles import Roles
 from mindprint.errors import InputError
 from mindprint.evaluate import baselines, engine, scoring
-from mindprint.evaluate.association import association_p, held_out_verdict
-from mindprint.evaluate.engine import HeldOut, Inspector
+from mindprint.evaluate.audit import audit
+from mindprint.evaluate.engine import Inspector
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.leaks import leaked
 from mindprint.evaluate.motion import motion_tables
+from mindprint.evaluate.person_tests import (
+    DEFAULT_PERMUTATIONS,
+    chance_verdict,
+    covariates_verdict,
+    stratified,
+)
 from mindprint.evaluate.schemes import note_lone_sites
 from mindprint.evaluate.tables import Scored, chance_beside
 from mindprint.evaluate.targets import class_target, find_target, refuse_copies
-from mindprint.evaluate.verdicts import Verdict, decide
+from mindprint.evaluate.verdicts import Verdict
 from mindprint.explain.dominant import DominantRegions
 from mindprint.explain.linear import weight_table
 from mindprint.explain.selections import Selections
-from mindprint.explain.significance import family_wise_p
+from mindprint.explain.significance import family_wise_p, shuffled_residuals
+from mindprint.features.connectivity import KINDS
 from mindprint.features.layout import column_slices
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
@@ -49,8 +57,6 @@ from mindprint.samples.window_plan import WindowSpec
 from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
 from mindprint.stats.shuffles import shuffles_within
-
-DEFAULT_PERMUTATIONS = 1000
 
 
 @takes_keywords(PredictSettings)
@@ -119,8 +125,11 @@ class _Predicting:
         )
         refuse_copies(target, people.confounds, self.cleaning.columns_in_features(people))
         self.y = target.labels(np.arange(len(cohort)))
-        classes = self.y if target.classes else None
-        self.scheme = splitting_of(settings).scheme(cohort, people, classes, settings.seed)
+        self.scheme = splitting_of(settings).scheme(
+            cohort, people, self.y, settings.seed, self._is_quick()
+        )
+        asked = settings.permutations
+        self.permutations = DEFAULT_PERMUTATIONS if asked is None else asked
         note_lone_sites(cohort, people.site)
         for fold in self.scheme.folds:
             self.cleaning.note_sites(cohort.ledger, people.site[fold.train], people.site[fold.test])
@@ -129,21 +138,27 @@ class _Predicting:
         needs_grid = any(WholeSeries() in recipe.measures for recipe in self.recipes)
         self.grid = RunGrid.of(cohort, reference or cohort) if needs_grid else None
         self.samples = cache(self._measure)
-        self.shuffles = cache(self._draw_shuffles)
         self._require_memory()
-        tested = np.concatenate([fold.test for fold in self.scheme.folds])
         self.resamples = scoring.resample(
-            people.groups[tested], self.scheme.is_crossed, settings.seed
+            people.groups[self.scheme.tested], self.scheme.is_crossed, settings.seed
         )
+
+    def _is_quick(self) -> bool:
+        """Whether the folds share their features, so that more of them cost little."""
+        are_shared = all(recipe.features.keys() <= KINDS.keys() for recipe in self.recipes)
+        are_quick = all(recipe.model.is_quick for recipe in self.recipes)
+        # Classes that are cut at training quantiles would differ between repeats.
+        return are_shared and are_quick and not (self.settings.dominant or self.target.by_quantile)
 
     def _require_memory(self) -> None:
         """Features may live on disk, but kernels, permutations and one fold's test side may not."""
         tested = [len(fold.test) for fold in self.scheme.folds]
         people = len(self.cohort)
         edges = sum(len(regions) ** 2 // 2 for regions in self.cohort.regions.values())
-        permutations = self.settings.permutations or DEFAULT_PERMUTATIONS
         require_memory(
-            16 * people**2 + 60 * sum(tested) * permutations + 16 * max(tested) * edges,
+            16 * people**2
+            + 60 * sum(tested) * max(self.permutations, scoring.RESAMPLES)
+            + 16 * max(tested) * edges,
             f"Predicting {people:,} people from {edges:,} edges",
             "Use fewer people, regions or permutations, or more folds.",
         )
@@ -156,21 +171,22 @@ class _Predicting:
         final = supervised.final_fit(main)
         is_cheap = engine.refits_shuffles_cheaply(main.pipeline)
         selections = Selections(main.pipeline)
-        inner = Inspector(baselines.leave_one_out_outputs)
+        inner = Inspector(baselines.leave_one_out_outputs, every_repeat=True)
         inspectors = list(selections.inspectors)
         if is_cheap and main.recipe.kind == LINEAR:
             inspectors.append(inner)
         held, explanations = supervised.cross_validate(
             main,
             is_main=True,
-            shuffles=self.shuffles() if is_cheap or settings.permutations else None,
+            shuffles=self._shuffles() if is_cheap or settings.permutations else None,
             inspectors=inspectors,
             p_values=self._edge_p_values(main, final) if supervised.explains(True) else None,
         )
+        held = stratified(held, self.people, self.scheme.is_given)
         scored = [self._scored(main.recipe.name, "main", held)]
         for other in others:
             theirs, explained = supervised.cross_validate(other, is_main=False)
-            scored.append(self._scored(other.recipe.name, "comparison", theirs))
+            scored.append(self._scored(other.recipe.name, "comparison", theirs.like(held)))
             explanations += explained
         scored.append(chance_beside(scored[0]))
         verdicts = []
@@ -181,7 +197,12 @@ class _Predicting:
         sex = column_about(self.cohort.participants, "sex")
         grouped_by = [name for name in (self.roles.site, sex, *settings.by) if name]
         tables = supervised.tables(main, scored, verdicts, explanations, grouped_by)
-        tables |= motion_tables(self.cohort, main.samples.X, main.samples.layout)
+        tables |= motion_tables(self.cohort)
+        if not settings.leak:
+            skipped = (self.target.name, self.roles.site, self.roles.family, self.roles.person)
+            tables["confounds"] = audit(
+                self.cohort, held, self.people.groups, self.scheme.is_crossed, skipped
+            )
         index = supervised.index(final.pipeline)
         outputs = list(self.target.classes or [self.target.name])
         weights = weight_table(final, index, outputs) if explanations else None
@@ -251,24 +272,27 @@ class _Predicting:
         ranker = assemble(decoder, samples.layout, options)
         return DominantRegions(ranker, self.supervised.index(ranker), count, samples, states.values)
 
-    def _draw_shuffles(self) -> np.ndarray | None:
-        settings = self.settings
-        count = DEFAULT_PERMUTATIONS if settings.permutations is None else settings.permutations
-        if not count or settings.leak:
+    def _shuffles(self) -> np.ndarray | None:
+        if not self.permutations or self.settings.leak:
             return None
-        return shuffles_within(self.scheme.cells, self.people.groups, count, settings.seed)
+        return shuffles_within(
+            self.scheme.cells,
+            self.people.groups,
+            self.permutations,
+            self.settings.seed,
+            across_sizes=True,
+        )
 
     def _edge_p_values(
         self, main: Candidate, final: Fitted
     ) -> tuple[np.ndarray, np.ndarray] | None:
         # Statistics are selected by the real labels, which shuffles could not match.
-        shuffles = None if "statistics" in main.recipe.features else self.shuffles()
-        if shuffles is None:
+        if not self.permutations or self.settings.leak or "statistics" in main.recipe.features:
             return None
-        k = len(self.target.classes or ())
-        targets = np.eye(k)[self.y][:, k == 2 :] if k else self.y[:, None]
-        named = final.pipeline.cleaned(main.samples)
-        return family_wise_p(named, targets, shuffles, self.supervised.index(final.pipeline))
+        targets = self.target.columns(self.y)
+        residuals = shuffled_residuals(targets, self.people, self.permutations, self.settings.seed)
+        cleaned = final.pipeline.cleaned(main.samples)
+        return family_wise_p(cleaned, residuals, self.supervised.index(final.pipeline))
 
     def _scored(self, model: str, role: str, held: HeldOut) -> Scored:
         role = "leak" if self.settings.leak else role
@@ -284,7 +308,7 @@ class _Predicting:
         inner = inner or baselines.inner_outputs(
             main.pipeline, main.samples, self.target, folds, self.settings.seed
         )
-        alone, combined = baselines.covariate_models(held, inner, main.samples, self.target, folds)
+        alone, combined = baselines.covariate_models(held, inner, self.people, self.target, folds)
         return [
             self._scored("covariates", "baseline", alone),
             self._scored(f"{main.recipe.name} + covariates", "combined", combined),
@@ -292,27 +316,14 @@ class _Predicting:
 
     def _verdicts(self, held: HeldOut, baseline: list[Scored]) -> list[Verdict]:
         people = self.people
-        metric = scoring.main_metric(held)
-        site = self.roles.site
-        if held.null_truth is None and self.settings.permutations is None:
-            chance = held_out_verdict(held, people.site, site, people.groups, self.resamples)
-        else:
-            count = 0 if held.null_truth is None else len(held.null_truth)
-            test = f"{count} permutations" + f" within {site}" * bool(site) if count else "skipped"
-            effect = scoring.above_chance(held, metric, self.resamples)
-            chance = decide(
-                "above_chance", effect, scoring.permutation_p(held, metric), metric, test
-            )
+        above_chance = chance_verdict(
+            held, people.groups, self.resamples, self.permutations, self.settings.seed
+        )
         if not baseline:
-            return [chance, Verdict("beyond_covariates")]
-        alone, combined = baseline
-        effect = scoring.gain(combined.held, alone.held, metric, self.resamples)
-        p_value = association_p(held, people.confounds, people.groups, self.scheme.is_crossed)
-        test = "a covariance test given the covariates"
-        return [
-            chance,
-            decide("beyond_covariates", effect, p_value, metric, test, chance.answer != "no"),
-        ]
+            return [above_chance, Verdict("beyond_covariates")]
+        alone, combined = (one.held for one in baseline)
+        beyond = covariates_verdict(held, alone, combined, people, self.resamples, above_chance)
+        return [above_chance, beyond]
 
     def _trained(self, main: Candidate, final: Fitted, above_chance: str) -> TrainedModel:
         confounds = tuple(self.people.confounds)

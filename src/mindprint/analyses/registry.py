@@ -61,7 +61,7 @@ _ANALYSES = (
         "analyses.settings:ApplySettings",
         "analyses.apply:apply",
         "report.pages.apply:page",
-        ("above_chance",),
+        ("above_chance", "beats_guessing", "beyond_covariates"),
         events="optional",
         takes_model=True,
     ),

@@ -13,6 +13,8 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Permutations = Annotated[int, Field(ge=0, le=MAX_PERMUTATIONS)]
 Seconds = Annotated[float, Field(allow_inf_nan=False), Meaning.SECONDS]
 
+_SCHEMES = r"auto|loo|kfold:([2-9]|[1-9]\d{1,4})(:[1-9]\d?)?|shuffle:[1-9]\d{0,2}:0?\.\d+"
+
 
 class ReadSettings(Settings):
     atlas: str | None = None
@@ -89,8 +91,8 @@ class ModelSettings(DeviceSettings):
     """Features, used side by side; by default each model's own."""
     positive: str | None = None
     """The positive one of two classes."""
-    cv: str = "kfold:5"
-    """kfold:K, shuffle:REPEATS:TEST_SHARE or loo."""
+    cv: str = "auto"
+    """kfold:K, kfold:K:REPEATS, shuffle:REPEATS:TEST_SHARE or loo. auto is five folds."""
     hold_out: Column | None = None
     """Leave out each value of this column in turn."""
     train: Expression | None = None
@@ -112,15 +114,22 @@ class ModelSettings(DeviceSettings):
     @classmethod
     def _known_scheme(cls, cv: str) -> str:
         cv = {"kfold": "kfold:5", "shuffle": "shuffle:10:0.2"}.get(cv.lower(), cv.lower())
-        if not re.fullmatch(r"loo|kfold:([2-9]|[1-9]\d{1,4})|shuffle:[1-9]\d{0,2}:0?\.\d+", cv):
-            raise ValueError("give kfold:K (K at least 2), loo, or shuffle:REPEATS:TEST_SHARE")
+        if not re.fullmatch(_SCHEMES, cv):
+            raise ValueError(
+                "give kfold:K (K at least 2), kfold:K:REPEATS, shuffle:REPEATS:TEST_SHARE or loo"
+            )
         return cv
 
     @model_validator(mode="after")
     def _one_scheme(self) -> Self:
         if (self.train is None) != (self.test is None):
             raise ValueError("--train and --test go together")
-        if (self.cv != "kfold:5") + (self.hold_out is not None) + (self.train is not None) > 1:
+        ways = [
+            self.cv not in ("auto", "kfold:5"),
+            self.hold_out is not None,
+            self.train is not None,
+        ]
+        if sum(ways) > 1:
             raise ValueError("choose one of --cv, --hold-out and --train with --test")
         if "none" in self.explain and len(self.explain) > 1:
             raise ValueError("--explain none stands alone")
@@ -150,7 +159,7 @@ class PredictSettings(ConfoundSettings, EncoderSettings, SupervisedSettings):
     bins: Several[str] = ()
     """Cut a numeric target: 2, 3 or 4 classes at training quantiles, or at cut points (7,10,13)."""
     permutations: Permutations | None = None
-    """Shuffles for the test against chance: 1,000 for ridge and CPM. 0 skips the test."""
+    """Shuffles for the test against chance; 1,000 by default. 0 skips the test."""
     isfc_group: Expression | None = None
     """People who serve only as the ISFC reference; by default the training people do."""
     dominant_events: Annotated[Any, Meaning.PATH] = None
@@ -185,6 +194,10 @@ class ApplySettings(PeopleSettings):
     """Column naming the site or scanner. As in training, or else found; or none."""
     family: Column | None = None
     """Column naming relatives, who count as one unit. Found by default; or none."""
+    covariates: Several[Column] = ()
+    """Columns that the model should add to. By default age, sex and motion; or none."""
+    permutations: Permutations = 1000
+    """Shuffles of the true values, for the test against chance. 0 skips the test."""
     person: str | None = None
     """Whose fingerprint the report draws; by default the first person's."""
     explain: Literal["auto", "none"] = "auto"

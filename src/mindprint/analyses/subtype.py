@@ -147,7 +147,7 @@ def subtype(cohort: Cohort, *, settings: SubtypeSettings) -> Result[SubtypeSetti
             {name: mean[first] for name, mean in means.items()}, settings.seed
         ),
         "subtype_traits": _trait_table(traits, found),
-        **motion_tables(cohort, measured, layout),
+        **motion_tables(cohort),
     }
     return Result(analysis="subtype", settings=settings, cohort=cohort, roles=roles, tables=tables)
 

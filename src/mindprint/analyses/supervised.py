@@ -16,7 +16,8 @@ from mindprint.cohort import Cohort
 from mindprint.cohort.roles import Roles
 from mindprint.errors import InputError
 from mindprint.evaluate import engine
-from mindprint.evaluate.engine import HeldOut, Inspector
+from mindprint.evaluate.engine import Inspector
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.latents import active_latents, note_collapse
 from mindprint.evaluate.schemes import Splitting
 from mindprint.evaluate.splits import Scheme
@@ -105,7 +106,7 @@ class Supervised:
         explainer = Explainer(
             self.index(candidate.pipeline),
             tuple(dict.fromkeys(settings.explain)),
-            sum(len(fold.test) for fold in self.scheme.folds),
+            len(self.scheme.tested),
             settings.players,
             settings.seed,
         )
@@ -177,11 +178,12 @@ class Supervised:
             classes=self.target.classes,
             expected=self.target.expected(self.target.labels(rows)[rows]),
             baseline=training_baseline(final, samples, rows),
-            signatures=Signatures.of(samples.X, samples.info.person),
+            signatures=Signatures.of(samples.X[rows], samples.info.person[rows]),
             above_chance=above_chance,
             cuts=self.target.cuts(rows),
         )
 
     @property
     def _final_rows(self) -> np.ndarray:
-        return np.arange(len(self.names))
+        """With --train, the model that is saved is the one that was tested."""
+        return self.scheme.folds[0].train if self.settings.train else np.arange(len(self.names))

@@ -9,7 +9,6 @@ import pandas as pd
 from mindprint.cohort import Ledger
 from mindprint.features.combat import MIN_SITE_SIZE, ComBat
 from mindprint.features.covariates import Adjust
-from mindprint.features.scaling import FillMissing
 from mindprint.pipeline.fitting import fit_transform
 from mindprint.samples.samples import SampleInfo
 
@@ -38,12 +37,9 @@ class Cleaning:
 
     def of_everyone(self, X: np.ndarray, info: SampleInfo) -> np.ndarray:
         """For the analyses that describe a cohort and predict nothing. Gaps stay gaps."""
-        if not self.steps():
-            return X
-        cleaned = X
-        for step in (FillMissing(), *self.steps()):
-            cleaned = fit_transform(step, cleaned, None, info)
-        return np.where(np.isnan(X), np.nan, cleaned)
+        for step in self.steps():
+            X = fit_transform(step, X, None, info)
+        return X
 
     def note_sites(self, ledger: Ledger, train: np.ndarray, test: np.ndarray) -> None:
         """`train` and `test` are the sites of one fold's people."""

@@ -51,13 +51,16 @@ def recipes_for(models: Sequence[Any], features: Sequence[str], windows: bool) -
     recipes = [_recipe(asked, features, windows) for asked in models or [default]]
     main = recipes[0]
     _, colon, options = main.name.partition(":")
-    added = [kind + colon + options for kind in main.model.companions]
+    companions = [kind + colon + options for kind in main.model.companions]
+    recipes += [_recipe(name, features, windows) for name in companions if name not in models]
     if not any(recipe.kind == LINEAR for recipe in recipes):
-        added.append(LINEAR)
-    # The linear model gets the features that were asked for, or else the main model's.
-    if not features and main.kind != _DECODER:
-        features = tuple(main.features)
-    recipes += [_recipe(name, features, windows) for name in added if name not in models]
+        # On windows, no one feature suits every task, so it takes the main model's.
+        follows_main = windows and not features and main.kind != _DECODER
+        recipes.append(_recipe(LINEAR, tuple(main.features) if follows_main else features, windows))
+    strongest = f"{LINEAR}:features={MODELS[LINEAR].of_people}"
+    has_it = any(r.kind == LINEAR and MODELS[LINEAR].of_people in r.features for r in recipes)
+    if not windows and main.kind != LINEAR and not has_it:
+        recipes.append(_recipe(strongest, (), windows))
     return _numbered(recipes)
 
 
@@ -103,7 +106,7 @@ def assemble(
 
 
 def _finished(branch: Branch, recipe: Recipe, cleaning: Cleaning) -> Branch:
-    """With the filling and cleaning before the feature's own steps, and the scaling after them."""
+    """With the cleaning and filling before the feature's own steps, and the scaling after them."""
     steps = branch.steps
     # Features in different units would otherwise weigh by their accidents of scale.
     has_mixed_units = branch.cleaned.feature == "statistics"
@@ -111,7 +114,7 @@ def _finished(branch: Branch, recipe: Recipe, cleaning: Cleaning) -> Branch:
         steps = (*steps, Rescale(each=has_mixed_units))
     first: tuple[Any, ...] = cleaning.steps()
     if first or steps or not recipe.model.takes_gaps:
-        first = (FillMissing(), *first)
+        first = (*first, FillMissing())
     return replace(branch, cleaning=(*first, *branch.cleaning), steps=steps)
 
 

@@ -1,13 +1,14 @@
 """What the covariates predict alone, and together with the brain model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 
-from mindprint.evaluate.engine import HeldOut, cross_validate
-from mindprint.evaluate.splits import Fold, assign_folds
+from mindprint.evaluate.engine import cross_validate
+from mindprint.evaluate.held_out import HeldOut, mean_over_repeats
+from mindprint.evaluate.splits import Fold, assign_folds, joint_codes, named_scheme
 from mindprint.evaluate.targets import Target
 from mindprint.features.covariates import CovariateDesign
 from mindprint.models.outputs import model_outputs
@@ -16,9 +17,10 @@ from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.randomness import Stream, generator
-from mindprint.samples.samples import Samples
+from mindprint.samples.samples import SampleInfo, Samples
 
 _INNER_FOLDS = 3
+_EXTERNAL_SCHEME = "kfold:5:3"
 _LOGIT_LIMIT = 7.0
 
 
@@ -54,7 +56,7 @@ def inner_outputs(
 def covariate_models(
     brain: HeldOut,
     inner: Sequence[np.ndarray],
-    samples: Samples,
+    info: SampleInfo,
     target: Target,
     folds: Sequence[Fold],
 ) -> tuple[HeldOut, HeldOut]:
@@ -63,25 +65,44 @@ def covariate_models(
     Both are ridge models on splines of the covariates. The combined one also takes the brain
     model's score, which on the training side is `inner`: held out, as it will be when testing.
     """
-    table: pd.DataFrame = samples.info.confounds
+    table = info.confounds
     ridge = RidgeClassifier if target.classes else RidgeRegressor
-    alone, combined = [], []
-    for fold, training_outputs in zip(folds, inner, strict=True):
-        y, groups = target.labels(fold.train)[fold.train], samples.info.groups[fold.train]
-        design = CovariateDesign(flexible=True).fit(table.iloc[fold.train])
-        train, test = (design.transform(table.iloc[rows]) for rows in (fold.train, fold.test))
+    alone = []
+    combined = []
+    for fold, training_outputs, test_outputs in zip(folds, inner, brain.by_fold, strict=True):
+        y = target.labels(fold.train)[fold.train]
+        groups = info.groups[fold.train]
+        design = CovariateDesign(flexible=True).fit(table.iloc[fold.train]).transform(table)
+        train, test = design[fold.train], design[fold.test]
         alone.append(model_outputs(ridge().fit(train, y, groups), test))
-        known, new = (
-            _as_scores(training_outputs),
-            _as_scores(brain.outputs[brain.fold == fold.name]),
-        )
+        known, new = _as_scores(training_outputs), _as_scores(test_outputs)
+        if _leans_the_wrong_way(known, y, target):
+            combined.append(alone[-1])
+            continue
         # One strong column must not be shrunk as hard as the many weak ones beside it.
         weight = np.sqrt(max(train.var(axis=0).sum(), 1) / max(known.var(axis=0).sum(), 1e-12))
-        if _leans_the_wrong_way(known, y, target):
-            weight = 0
         model = ridge().fit(np.hstack([train, known * weight]), y, groups)
         combined.append(model_outputs(model, np.hstack([test, new * weight])))
-    return brain.with_outputs(np.concatenate(alone)), brain.with_outputs(np.concatenate(combined))
+    return (
+        brain.with_outputs(mean_over_repeats(alone, folds)),
+        brain.with_outputs(mean_over_repeats(combined, folds)),
+    )
+
+
+def external_covariate_models(
+    brain: HeldOut, info: SampleInfo, target: Target, seed: int
+) -> tuple[HeldOut, HeldOut]:
+    """The same beside a saved model, cross-validated in the new people.
+
+    `info` and `target` have an entry for each of the model's predictions.
+    """
+    sites = joint_codes(info.site)
+    scheme = named_scheme(_EXTERNAL_SCHEME, info.groups, sites, target.values, seed)
+    inner = [brain.outputs[fold.train] for fold in scheme.folds]
+    folded = replace(brain, by_fold=[brain.outputs[fold.test] for fold in scheme.folds])
+    alone, combined = covariate_models(folded, inner, info, target, scheme.folds)
+    order = np.argsort(scheme.tested)
+    return brain.with_outputs(alone.outputs[order]), brain.with_outputs(combined.outputs[order])
 
 
 def _as_scores(outputs: np.ndarray) -> np.ndarray:

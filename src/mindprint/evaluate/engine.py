@@ -8,8 +8,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from mindprint.errors import InputError, listing
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.splits import Fold
-from mindprint.evaluate.targets import Target, TargetKind
+from mindprint.evaluate.targets import Target
 from mindprint.models.training_set import FitsNulls, FitsTogether
 from mindprint.pipeline.fitting import Fit, Fitted, fit_all
 from mindprint.pipeline.pipeline import Pipeline
@@ -32,38 +33,8 @@ class Inspector(Generic[T]):
     """Looks at each fitted fold while it is still in memory, and keeps what it `found`."""
 
     look: Look[T]
+    every_repeat: bool = False
     found: list[T] = field(default_factory=list)
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Held-out predictions, fold after fold; `rows` index the samples.
-
-    `outputs` are class probabilities, or one column of predicted numbers. `chance` is what the
-    fold's training targets alone would predict. The `null_` arrays have a leading permutation
-    axis.
-    """
-
-    kind: TargetKind
-    rows: np.ndarray
-    fold: np.ndarray
-    truth: np.ndarray
-    outputs: np.ndarray
-    chance: np.ndarray
-    null_truth: np.ndarray | None = None
-    null_outputs: np.ndarray | None = None
-
-    @property
-    def is_classes(self) -> bool:
-        return self.kind == "classes"
-
-    def take(self, kept: np.ndarray) -> "HeldOut":
-        parts = (self.rows, self.fold, self.truth, self.outputs, self.chance)
-        rows, fold, truth, outputs, chance = (part[kept] for part in parts)
-        return HeldOut(self.kind, rows, fold, truth, outputs, chance)
-
-    def with_outputs(self, outputs: np.ndarray) -> "HeldOut":
-        return HeldOut(self.kind, self.rows, self.fold, self.truth, outputs, self.chance)
 
 
 def cross_validate(
@@ -83,15 +54,16 @@ def cross_validate(
     for fold in folds:
         _check(fold, samples, target)
     at_once = shuffles if refits_shuffles_cheaply(pipeline) else None
-    looks = [inspector.look for inspector in inspectors]
-    task = partial(_run, pipeline, samples, target, at_once, looks)
+    # Workers get copies that have found nothing yet.
+    blank = [replace(inspector, found=[]) for inspector in inspectors]
+    task = partial(_run, pipeline, samples, target, at_once, blank)
     parts = []
     for batch in parallel_map(task, _batches(pipeline, samples, folds), label):
         for part, findings in batch:
             parts.append(part)
-            for inspector, found in zip(inspectors, findings, strict=True):
-                inspector.found.append(found)
-    held = _join(parts)
+            for position, found in findings.items():
+                inspectors[position].found.append(found)
+    held = HeldOut.pooled(parts, folds)
     if shuffles is None or at_once is not None:
         return held
     refit = partial(_run_shuffled, pipeline, samples, target, folds)
@@ -164,10 +136,10 @@ def _run(
     samples: Samples,
     target: Target,
     shuffles: np.ndarray | None,
-    looks: Sequence[Look[Any]],
+    inspectors: Sequence[Inspector[Any]],
     folds: Sequence[Fold],
-) -> list[tuple[HeldOut, list[Any]]]:
-    """For each fold, its predictions and what each look found."""
+) -> list[tuple[HeldOut, dict[int, Any]]]:
+    """For each fold, its predictions and what the inspectors found, by their position."""
     labels = [target.labels(fold.train) for fold in folds]
     fits = []
     for fold, y in zip(folds, labels, strict=True):
@@ -181,11 +153,15 @@ def _run(
             fold=np.full(len(fold.test), fold.name, dtype=object),
             truth=y[fold.test],
             outputs=fitted.pipeline.outputs(samples.take(fold.test)),
-            chance=np.tile(target.expected(y[fold.train]), (len(fold.test), 1)),
             null_truth=None if shuffles is None else y[shuffles[:, fold.test]],
             null_outputs=fitted.null_outputs,
         )
-        results.append((held, [look(fitted, samples, fold) for look in looks]))
+        findings = {
+            position: inspector.look(fitted, samples, fold)
+            for position, inspector in enumerate(inspectors)
+            if inspector.every_repeat or fold.repeat == 0
+        }
+        results.append((held, findings))
     return results
 
 
@@ -197,22 +173,5 @@ def _run_shuffled(
         _check(fold, samples, shuffled)
     batches = _batches(pipeline, samples, folds)
     runs = (_run(pipeline, samples, shuffled, None, (), batch) for batch in batches)
-    held = _join([part for batch in runs for part, _ in batch])
+    held = HeldOut.pooled([part for batch in runs for part, _ in batch], folds)
     return held.truth, held.outputs
-
-
-def _join(parts: Sequence[HeldOut]) -> HeldOut:
-    def joined(name: str, axis: int = 0) -> Any:
-        arrays = [getattr(part, name) for part in parts]
-        return None if arrays[0] is None else np.concatenate(arrays, axis=axis)
-
-    return HeldOut(
-        parts[0].kind,
-        joined("rows"),
-        joined("fold"),
-        joined("truth"),
-        joined("outputs"),
-        joined("chance"),
-        joined("null_truth", 1),
-        joined("null_outputs", 1),
-    )

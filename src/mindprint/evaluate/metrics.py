@@ -44,10 +44,13 @@ def _accuracy(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np
 def _from_counts(
     name: str, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    called, everyone, values = outputs.argmax(axis=-1), weights.sum(axis=1), []
+    called = outputs.argmax(axis=-1)
+    everyone = weights.sum(axis=1)
+    values = []
     for label in range(outputs.shape[-1]) if name == "balanced" else _scored_classes(outputs):
         hits = _total((called == label) & (truth == label), weights)
-        real, claimed = _total(truth == label, weights), _total(called == label, weights)
+        real = _total(truth == label, weights)
+        claimed = _total(called == label, weights)
         if name == "precision":
             values.append(np.where(real + claimed > 0, _ratio(hits, claimed, 0), np.nan))
         elif name == "specificity":
@@ -63,19 +66,47 @@ def _auc(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndar
 
 
 def _binary_auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return _ratio(*_pairs(positive, scores, weights))
+
+
+def _auc_within(
+    strata: np.ndarray, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The mean of the strata's AUCs, each weighted by positives x negatives / size."""
+    values = []
+    for label in _scored_classes(outputs):
+        totals = 0
+        for own in _members(strata):
+            pairs = _pairs(truth[:, own] == label, outputs[:, own, label], weights[:, own])
+            totals += np.array(pairs) / np.maximum(weights[:, own].sum(axis=1), 1)
+        values.append(_ratio(*np.asarray(totals)))
+    return _over_classes(values)
+
+
+def _members(strata: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(strata, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(strata[order])) + 1)
+
+
+def _pairs(
+    positive: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the pairs of a positive and a negative: those in the right order, and all."""
     order = np.argsort(scores, axis=1)
-    scores, positive = np.take_along_axis(scores, order, 1), np.take_along_axis(positive, order, 1)
-    weights = np.take_along_axis(weights, order, 1)
+    scores, positive, weights = (
+        np.take_along_axis(part, order, 1) for part in (scores, positive, weights)
+    )
     below = np.pad(np.cumsum(weights * ~positive, axis=1), ((0, 0), (1, 0)))
     # A run of tied scores spans first..last, and half of its negatives count as beaten.
-    n, rises = scores.shape[1], np.diff(scores, axis=1) > 0
+    n = scores.shape[1]
+    rises = np.diff(scores, axis=1) > 0
     starts = np.where(np.pad(rises, ((0, 0), (1, 0))), np.arange(n), 0)
     stops = np.where(np.pad(rises, ((0, 0), (0, 1))), np.arange(1, n + 1), n)
     first = np.maximum.accumulate(starts, axis=1)
     last = np.minimum.accumulate(stops[:, ::-1], axis=1)[:, ::-1]
     beaten = (np.take_along_axis(below, first, 1) + np.take_along_axis(below, last, 1)) / 2
     weights = weights * positive
-    return _ratio((weights * beaten).sum(axis=1), weights.sum(axis=1) * below[:, -1])
+    return (weights * beaten).sum(axis=1), weights.sum(axis=1) * below[:, -1]
 
 
 def _brier(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -84,18 +115,30 @@ def _brier(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.nd
 
 
 def _covariance(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    first, second = first - first[:, :1], second - second[:, :1]
+    first, second = (values - values[:, :1] for values in (first, second))
     return np.asarray(
         _mean(first * second, weights) - _mean(first, weights) * _mean(second, weights)
     )
 
 
 def _r(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A constant prediction has r = 0; a constant truth has none."""
-    guess = outputs[..., 0]
-    variance, guess_variance = (_covariance(x, x, weights) for x in (truth, guess))
-    spread = np.sqrt(np.maximum(variance * guess_variance, 0)) * (guess_variance > 1e-16 * variance)
-    return np.where(variance > 0, _ratio(_covariance(truth, guess, weights), spread, 0), np.nan)
+    return _r_within(np.zeros(truth.shape[1]), truth, outputs, weights)
+
+
+def _r_within(
+    strata: np.ndarray, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """r, less each stratum's means. A constant prediction has 0, and a constant truth none."""
+    totals = 0
+    for own in _members(strata):
+        real, guess = truth[:, own], outputs[:, own, 0]
+        pairs = ((real, guess), (real, real), (guess, guess))
+        moments = [_covariance(*pair, weights[:, own]) for pair in pairs]
+        totals += np.nan_to_num(np.broadcast_arrays(*moments)) * weights[:, own].sum(axis=1)
+    covariance, variance, guess_variance = np.asarray(totals)
+    varies = guess_variance > 1e-16 * variance
+    spread = np.sqrt(np.maximum(variance * guess_variance, 0))
+    return np.where(variance > 0, _ratio(covariance, np.where(varies, spread, 0), 0), np.nan)
 
 
 def _r2(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -122,9 +165,20 @@ METRICS = CLASS_METRICS | NUMBER_METRICS
 LOWER_IS_BETTER = frozenset({"brier", "mae"})
 # What the metrics that only rank predictions come to by chance.
 CHANCE_LEVELS = {"auc": 0.5, "r": 0.0}
+_WITHIN = {"auc": _auc_within, "r": _r_within}
 RANGES = dict.fromkeys(CLASS_METRICS, (0.0, 1.0)) | {
     "brier": (0.0, 2.0),
     "r": (-1.0, 1.0),
     "r2": (-np.inf, 1.0),
     "mae": (0.0, np.inf),
 }
+
+
+def plain_metric(name: str) -> str:
+    """ "auc", of "auc_within_site"."""
+    return name.partition("_within_")[0]
+
+
+def metric_named(name: str, strata: np.ndarray) -> Metric:
+    """`strata` number the sites or folds, for a metric that is taken within them."""
+    return METRICS[name] if name in METRICS else partial(_WITHIN[plain_metric(name)], strata)

@@ -10,7 +10,11 @@ from mindprint.evaluate import splits
 from mindprint.evaluate.splits import Scheme
 from mindprint.samples.samples import SampleInfo
 
+AUTO = "auto"
 _SMALL_COHORT = 30
+# About as many predictions as it takes for the choice of folds to stop swaying a score.
+_STEADY_PREDICTIONS = 1500
+_MOST_REPEATS = 10
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,14 @@ class Splitting:
         return cohort
 
     def scheme(
-        self, cohort: Cohort, people: SampleInfo, classes: np.ndarray | None, seed: int
+        self,
+        cohort: Cohort,
+        people: SampleInfo,
+        y: np.ndarray | None,
+        seed: int,
+        is_quick: bool = False,
     ) -> Scheme:
-        """`classes` are for the folds to balance."""
+        """`y` is the target, for folds to balance. `is_quick` says that repeats cost little."""
         if len(cohort) < _SMALL_COHORT:
             reason = (
                 f"so small a cohort ({len(cohort)} people) gives scores that vary widely by chance"
@@ -49,12 +58,18 @@ class Splitting:
             train, test = cohort.matching(self.train), cohort.matching(self.test)
             scheme = splits.train_test(train, test, people.groups, sites)
         else:
-            return splits.named_scheme(self.cv, people.groups, sites, classes, seed)
+            name = _default_cv(len(set(people.groups)), is_quick) if self.cv == AUTO else self.cv
+            return splits.named_scheme(name, people.groups, sites, y, seed)
         for fold in scheme.folds:
             reason = f"not trained on in fold {fold.name}, which tests them or a relative"
             for person in np.delete(cohort.ids, np.concatenate([fold.train, fold.test])):
                 cohort.ledger.add("left out", reason, code="kept_apart", participant_id=person)
         return scheme
+
+
+def _default_cv(n_units: int, is_quick: bool) -> str:
+    repeats = min(_STEADY_PREDICTIONS // n_units, _MOST_REPEATS) if is_quick else 1
+    return f"kfold:5:{repeats}" if repeats > 1 else "kfold:5"
 
 
 def _within_folds(cohort: Cohort, folds: np.ndarray) -> Cohort:

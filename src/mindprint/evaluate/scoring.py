@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.metrics import (
     CHANCE_LEVELS,
     CLASS_METRICS,
     LOWER_IS_BETTER,
-    METRICS,
     NUMBER_METRICS,
     RANGES,
+    metric_named,
+    plain_metric,
 )
 from mindprint.runtime.randomness import Stream, generator
 
@@ -56,56 +57,75 @@ def resample(units: np.ndarray, crossed: bool, seed: int) -> Resamples:
 
 
 def main_metric(held: HeldOut) -> str:
-    return "auc" if held.is_classes else "r"
+    """The quantity that a verdict is about."""
+    plain = "auc" if held.is_classes else "r"
+    return f"{plain}_within_{'_and_'.join(held.within)}" if held.within else plain
 
 
 def metric_names(held: HeldOut) -> list[str]:
-    return list(CLASS_METRICS if held.is_classes else NUMBER_METRICS)
+    plain = CLASS_METRICS if held.is_classes else NUMBER_METRICS
+    return list(dict.fromkeys([*plain, main_metric(held)]))
+
+
+def chance_level(held: HeldOut, metric: str) -> float:
+    """Of an AUC, r or balanced accuracy."""
+    return CHANCE_LEVELS.get(plain_metric(metric), 1 / held.outputs.shape[1])
 
 
 def point(held: HeldOut, metric: str) -> float:
-    return _fair(held, metric)[0]
+    return float(scores_of(held, metric, held.truth[None], held.outputs[None])[0])
+
+
+def scores_of(held: HeldOut, metric: str, truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """The score of the same samples, for each row of other truths or outputs."""
+    return metric_named(metric, held.strata)(truth, outputs, np.ones((1, len(held.rows))))
 
 
 def estimate(held: HeldOut, metric: str, resamples: Resamples) -> Estimate:
-    """The pooled score with its 95% interval."""
-    value, deviations = _spread(held, metric, resamples)
-    low, high = _interval(value, deviations * _widening(held, resamples))
-    least, most = RANGES[metric]
-    if metric in CLASS_METRICS and metric not in LOWER_IS_BETTER:
+    """The score with its 95% interval."""
+    value, deviations = _bootstrap(held, metric, resamples)
+    low, high = _interval(value, deviations * _widening(held, metric, resamples))
+    plain = plain_metric(metric)
+    if plain in CLASS_METRICS and plain not in LOWER_IS_BETTER:
         # Resampling a flawless result finds no errors; Wilson's bound knows how few were tried.
         tried = resamples.n_units * _share_tried(held, metric)
         reach = _Z_95**2 / (tried + _Z_95**2)
-        low, high = min(low, 1 - reach, value), max(high, reach, value)
-    return Estimate(value, float(np.clip(low, least, most)), float(np.clip(high, least, most)))
+        low = min(low, 1 - reach, value)
+        high = max(high, reach, value)
+    return Estimate(value, *(float(np.clip(end, *RANGES[plain])) for end in (low, high)))
 
 
 def above_chance(held: HeldOut, metric: str, resamples: Resamples) -> Estimate:
     """By how much an AUC, r or balanced accuracy exceeds that of guessing."""
-    chance = CHANCE_LEVELS.get(metric, 1 / held.outputs.shape[1])
+    chance = chance_level(held, metric)
     return Estimate(*(part - chance for part in estimate(held, metric, resamples)))
 
 
 def gain(held: HeldOut, other: HeldOut, metric: str, resamples: Resamples) -> Estimate:
     """By how much `held` beats `other` on the same samples, with a paired interval."""
-    (first, ours), (second, theirs) = (_spread(part, metric, resamples) for part in (held, other))
-    widening = max(_widening(held, resamples), _widening(other, resamples))
+    (first, ours), (second, theirs) = (_bootstrap(one, metric, resamples) for one in (held, other))
+    widening = max(_widening(one, metric, resamples) for one in (held, other))
     return Estimate(first - second, *_interval(first - second, (ours - theirs) * widening))
 
 
 def null_scores(held: HeldOut, metric: str) -> np.ndarray:
     assert held.null_truth is not None and held.null_outputs is not None
-    return METRICS[metric](held.null_truth, held.null_outputs, np.ones((1, len(held.rows))))
+    return scores_of(held, metric, held.null_truth, held.null_outputs)
 
 
 def permutation_p(held: HeldOut, metric: str) -> float:
-    """The share of shuffles, counting the real labels as one, that score at least as well."""
     if held.null_outputs is None:
         return np.nan
     sign = -1 if metric in LOWER_IS_BETTER else 1
-    real = _pooled(held.truth, held.outputs, metric)
-    worse = sign * null_scores(held, metric) < sign * real - 1e-9
-    return float((1 + (~worse).sum()) / (1 + len(worse)))
+    return share_as_high(sign * point(held, metric), sign * null_scores(held, metric))
+
+
+def share_as_high(real: float, nulls: np.ndarray) -> float:
+    """The share of shuffles, counting the real labels as one, that score at least as high."""
+    if np.isnan(real):
+        return np.nan
+    is_lower = nulls < real - 1e-9
+    return float((1 + (~is_lower).sum()) / (1 + len(nulls)))
 
 
 def score_rows(
@@ -126,41 +146,27 @@ def score_rows(
 def _share_tried(held: HeldOut, metric: str) -> float:
     """The share of the predictions on which a class metric rests."""
     k = held.outputs.shape[1]
-    shares = np.bincount(
-        held.outputs.argmax(axis=1) if metric == "precision" else held.truth, minlength=k
-    ) / len(held.truth)
+    counted = held.outputs.argmax(axis=1) if metric == "precision" else held.truth
+    shares = np.bincount(counted, minlength=k) / len(counted)
     if k == 2 and metric in ("recall", "precision", "specificity"):
         return float(shares[int(metric != "specificity")])
-    return 1.0 if metric == "accuracy" else min(float(k * shares[shares > 0].min()), 1.0)
+    share = 1.0 if metric == "accuracy" else min(float(k * shares[shares > 0].min()), 1.0)
+    if metric == plain_metric(metric):
+        return share
+    # A stratum of one class holds no pairs to compare.
+    counts = np.zeros((held.strata.max() + 1, k))
+    np.add.at(counts, (held.strata, held.truth), 1)
+    return min(share, (1 - counts.max(axis=1).sum() / len(counted)) * k / (k - 1))
 
 
-def _pooled(truth: np.ndarray, outputs: np.ndarray, metric: str) -> float:
-    return float(METRICS[metric](truth[None], outputs[None], np.ones((1, len(truth))))[0])
+def _bootstrap(held: HeldOut, metric: str, resamples: Resamples) -> tuple[float, np.ndarray]:
+    """The score, and each resample's departure from it."""
+    value = point(held, metric)
+    score = metric_named(metric, held.strata)
+    return value, score(held.truth[None], held.outputs[None], resamples.weights) - value
 
 
-def _fair(held: HeldOut, metric: str) -> tuple[float, np.ndarray]:
-    """The pooled score, and the outputs that it was computed from.
-
-    A fold whose test side is high was trained on a side that is low, so a model that knows
-    nothing pools to r < 0 or AUC < 0.5. A score below chance is therefore taken again with each
-    fold's training mean removed. That may lift it as far as chance, and never beyond.
-    """
-    value = _pooled(held.truth, held.outputs, metric)
-    if metric in CHANCE_LEVELS and value < CHANCE_LEVELS[metric]:
-        centred = held.outputs - held.chance
-        lifted = _pooled(held.truth, centred, metric)
-        if lifted > value:
-            return min(lifted, CHANCE_LEVELS[metric]), centred
-    return value, held.outputs
-
-
-def _spread(held: HeldOut, metric: str, resamples: Resamples) -> tuple[float, np.ndarray]:
-    value, outputs = _fair(held, metric)
-    draws = METRICS[metric](held.truth[None], outputs[None], resamples.weights)
-    return value, draws - _pooled(held.truth, outputs, metric)
-
-
-def _widening(held: HeldOut, resamples: Resamples) -> float:
+def _widening(held: HeldOut, metric: str, resamples: Resamples) -> float:
     """How much wider than the bootstrap's an interval must be.
 
     In cross-validation each person sways the score twice: when tested, and through the models
@@ -169,11 +175,10 @@ def _widening(held: HeldOut, resamples: Resamples) -> float:
     """
     freedom = max(resamples.n_units - 1, 1)
     few_units = float(np.sqrt(1 + 1 / freedom) * stdtrit(freedom, 0.975) / _Z_95)
-    if not resamples.crossed or np.array_equal(held.outputs, held.chance):
+    if not resamples.crossed or not np.ptp(held.outputs, axis=0).any():
         return few_units
-    columns = range(held.outputs.shape[1])
-    truths = [(held.truth == k) * 1.0 for k in columns] if held.is_classes else [held.truth]
-    r = [_pooled(truths[k], held.outputs[:, [k]], "r") for k in columns]
+    correlation = metric.replace(plain_metric(metric), "r", 1)
+    r = scores_of(held, correlation, held.truth_columns.T, held.outputs.T[..., None])
     return few_units * float(np.sqrt(2 - np.mean(np.maximum(np.nan_to_num(r), 0) ** 2)))
 
 

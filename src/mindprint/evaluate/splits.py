@@ -1,34 +1,47 @@
 """Ways to divide samples into training and test sides. A unit is never on both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from mindprint.cohort.columns import as_label
 from mindprint.errors import InputError
+from mindprint.evaluate.balancing import balanced_blocks
 from mindprint.runtime.randomness import Stream, generator
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """Where cross-validation is repeated, each `repeat` tests the same samples again."""
+
     name: str
     train: np.ndarray
     test: np.ndarray
+    repeat: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Scheme:
-    """Folds, and the cells within which targets can be shuffled without undoing their balance."""
+    """Folds, and the cells within which targets can be shuffled without undoing their balance.
+
+    `is_given` says that the user chose who is tested together.
+    """
 
     name: str
     folds: tuple[Fold, ...]
     cells: np.ndarray
+    is_given: bool = False
 
     @property
     def is_crossed(self) -> bool:
         """Whether some folds train on what others test, which makes their errors dependent."""
         return len(self.folds) > 1
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The sample of each held-out prediction."""
+        return np.concatenate([fold.test for fold in self.folds if fold.repeat == 0])
 
 
 def joint_codes(*columns: np.ndarray) -> np.ndarray:
@@ -57,30 +70,58 @@ def assign_folds(
 
 
 def named_scheme(
-    name: str, units: np.ndarray, sites: np.ndarray, labels: np.ndarray | None, seed: int
+    name: str, units: np.ndarray, sites: np.ndarray, y: np.ndarray | None, seed: int
 ) -> Scheme:
-    """`kfold:K`, `shuffle:REPEATS:TEST_SHARE` or `loo`. `labels` are classes to balance."""
+    """`kfold:K`, `kfold:K:REPEATS`, `shuffle:REPEATS:TEST_SHARE` or `loo`.
+
+    `y` is class numbers (integers) or amounts (floats) for k folds to balance.
+    """
     kind, *numbers = name.split(":")
     rng = generator(seed, Stream.FOLDS)
     if kind == "loo":
         return Scheme(name, _folds_from(units + 1), sites)
     if kind == "shuffle":
-        repeats, share = int(numbers[0]), float(numbers[1])
-        n_units = len(np.unique(units))
-        if not 1 <= round(share * n_units) < n_units:
-            raise InputError(f"A test share of {share} of {n_units} people leaves one side empty.")
-        folds = []
-        for repeat in range(repeats):
-            rank = assign_folds(units, sites, n_units, rng) + rng.random() / share
-            tested = np.floor((rank + 1) * share) > np.floor(rank * share)
-            folds.append(Fold(str(repeat + 1), np.flatnonzero(~tested), np.flatnonzero(tested)))
-        return Scheme(name, tuple(folds), sites)
-    k = int(numbers[0])
-    # Balancing classes ties each shuffle to its fold, and tiny sites would leave none to make.
-    if labels is None or np.median(np.bincount(sites)[sites]) < 2 * k:
-        return Scheme(name, _folds_from(assign_folds(units, sites, k, rng) + 1), sites)
-    assigned = assign_folds(units, joint_codes(labels, sites), k, rng)
-    return Scheme(name, _folds_from(assigned + 1), joint_codes(sites, assigned))
+        return Scheme(
+            name, _random_splits(units, sites, int(numbers[0]), float(numbers[1]), rng), sites
+        )
+    k, repeats = map(int, [*numbers, 1][:2])
+    dealt = units
+    strata = cells = sites
+    if y is not None and (blocks := balanced_blocks(y, units, sites, k, rng)).max() + 1 >= k:
+        dealt = blocks
+        strata = _kinds_of(blocks, y, units, sites, k)
+        cells = joint_codes(blocks, sites)
+    folds: list[Fold] = []
+    for repeat in range(repeats):
+        for fold in _folds_from(assign_folds(dealt, strata, k, rng) + 1):
+            title = f"{fold.name} of repeat {repeat + 1}" if repeat else fold.name
+            folds.append(replace(fold, name=title, repeat=repeat))
+    return Scheme(name, tuple(folds), cells)
+
+
+def _kinds_of(
+    blocks: np.ndarray, y: np.ndarray, units: np.ndarray, sites: np.ndarray, k: int
+) -> np.ndarray:
+    """What folds should get equal numbers of. No shuffle within blocks changes it."""
+    share = 1 / np.bincount(units)[units]
+    means = (np.bincount(blocks, share * y) / np.bincount(blocks, share))[blocks]
+    if np.issubdtype(y.dtype, np.integer):
+        return joint_codes(means.round(6), sites)
+    return joint_codes(sites, means, blocks) // k
+
+
+def _random_splits(
+    units: np.ndarray, sites: np.ndarray, count: int, share: float, rng: np.random.Generator
+) -> tuple[Fold, ...]:
+    n_units = len(np.unique(units))
+    if not 1 <= round(share * n_units) < n_units:
+        raise InputError(f"A test share of {share} of {n_units} people leaves one side empty.")
+    folds = []
+    for number in range(1, count + 1):
+        rank = assign_folds(units, sites, n_units, rng) + rng.random() / share
+        tested = np.floor((rank + 1) * share) > np.floor(rank * share)
+        folds.append(Fold(str(number), np.flatnonzero(~tested), np.flatnonzero(tested)))
+    return tuple(folds)
 
 
 def hold_out(column: pd.Series, units: np.ndarray, sites: np.ndarray) -> Scheme:
@@ -91,9 +132,14 @@ def hold_out(column: pd.Series, units: np.ndarray, sites: np.ndarray) -> Scheme:
             f"Holding out {column.name} needs two or more values; all are {values[0]}."
         )
     folds = tuple(_apart(fold, units) for fold in _folds_from(values))
-    # A fold of one person or family is not balanced by class, and holds nobody to trade with.
-    alone = pd.Series(units).groupby(values).transform("nunique").median() < 2
-    return Scheme(f"hold-out:{column.name}", folds, sites if alone else joint_codes(sites, values))
+    return Scheme(f"hold-out:{column.name}", folds, _cells(values, units, sites), is_given=True)
+
+
+def _cells(folds: np.ndarray, units: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """Given folds may be balanced, so shuffles keep to them, unless most people could not move."""
+    cells = joint_codes(sites, folds)
+    can_move = pd.Series(units).groupby(cells).transform("nunique") > 1
+    return cells if can_move.mean() >= 0.5 else sites
 
 
 def train_test(train: np.ndarray, test: np.ndarray, units: np.ndarray, sites: np.ndarray) -> Scheme:
@@ -106,7 +152,7 @@ def train_test(train: np.ndarray, test: np.ndarray, units: np.ndarray, sites: np
         raise InputError(
             f"--train leaves {len(fold.train)} people and --test {len(fold.test)}; both need some."
         )
-    return Scheme("train-test", (fold,), joint_codes(sites, train))
+    return Scheme("train-test", (fold,), joint_codes(sites, train), is_given=True)
 
 
 def _folds_from(values: np.ndarray) -> tuple[Fold, ...]:

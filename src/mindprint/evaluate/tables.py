@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mindprint.evaluate.engine import HeldOut, cross_validate
+from mindprint.evaluate.engine import cross_validate
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.scoring import Resamples, main_metric, resample, score_rows
-from mindprint.evaluate.splits import Fold, Scheme, assign_folds
+from mindprint.evaluate.splits import Scheme, assign_folds
 from mindprint.evaluate.targets import Target
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.randomness import Stream, generator
@@ -31,19 +32,15 @@ class Scored:
 
 
 def chance_beside(main: Scored) -> Scored:
-    """Guessing the commonest class among those tested, or each training set's mean.
+    """Guessing the commonest class, or the mean, of those tested.
 
-    A training set's commonest class would do worse than that: with one person left out of two
-    equal classes, it is always the wrong one.
+    A training set's would do worse than that: with one person left out of two equal classes, its
+    commonest class is always the wrong one.
     """
     held = main.held
-    guess = held.chance
-    if held.is_classes:
-        shares = np.bincount(held.truth, minlength=guess.shape[1]) / len(held.truth)
-        guess = np.tile(shares, (len(guess), 1))
-    guessed = replace(held.with_outputs(guess), chance=guess)
+    guess = np.tile(held.truth_columns.mean(axis=0), (len(held.rows), 1))
     role = "leak" if main.role == "leak" else "baseline"
-    return replace(main, model=CHANCE_MODEL, role=role, held=guessed)
+    return replace(main, model=CHANCE_MODEL, role=role, held=held.with_outputs(guess))
 
 
 def score_table(scored: Sequence[Scored]) -> pd.DataFrame:
@@ -83,6 +80,7 @@ def prediction_table(
             if classes is None
             else np.array(classes, dtype=object)[one.held.truth],
             **output_columns(one.held.outputs, classes),
+            **({} if one.held.site is None else {"site": one.held.site}),
         )
         for one in scored
         if one.model != CHANCE_MODEL
@@ -121,7 +119,8 @@ def learning_curve(
     main: Scored, pipeline: Pipeline, samples: Samples, target: Target, scheme: Scheme, seed: int
 ) -> pd.DataFrame:
     """The main model's scores when each fold trains on a quarter, half and so on of its people."""
-    units, rows = samples.info.groups, []
+    units = samples.info.groups
+    rows = []
     parts = []
     for fold in scheme.folds:
         strata = target.strata(fold.train)
@@ -130,15 +129,23 @@ def learning_curve(
         )
     for quarters in (*_CURVE_QUARTERS, 4):
         folds = [
-            Fold(f.name, f.train[part < quarters], f.test)
+            replace(f, train=f.train[part < quarters])
             for f, part in zip(scheme.folds, parts, strict=True)
         ]
         held = (
             main.held
             if quarters == 4
-            else cross_validate(pipeline, samples, target, folds, label="Learning curve")
+            else cross_validate(pipeline, samples, target, folds, label="Learning curve").like(
+                main.held
+            )
         )
         people = round(np.mean([len(set(samples.info.person[fold.train])) for fold in folds]))
-        metrics = ["accuracy", "auc"] if held.is_classes else [main_metric(held)]
-        rows += score_rows(held, main.resamples, metrics, model=main.model, training_people=people)
+        metrics = [*(["accuracy", "auc"] if held.is_classes else ["r"]), main_metric(held)]
+        rows += score_rows(
+            held,
+            main.resamples,
+            list(dict.fromkeys(metrics)),
+            model=main.model,
+            training_people=people,
+        )
     return pd.DataFrame(rows).drop(columns="p_value")

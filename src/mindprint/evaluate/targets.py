@@ -60,6 +60,13 @@ class Target:
         """What splits within a training set should balance."""
         return self.labels(train)[train] if self.classes else np.zeros(len(train))
 
+    def columns(self, y: np.ndarray) -> np.ndarray:
+        """(sample, output): the number, the positive one of two classes, or each of more."""
+        if self.classes is None:
+            return y[:, None]
+        indicators = np.eye(len(self.classes))[y]
+        return indicators[:, 1:] if len(self.classes) == 2 else indicators
+
     def expected(self, y: np.ndarray) -> np.ndarray:
         """The output of a model that knows only the training targets: class shares, or the mean."""
         if self.classes is None:

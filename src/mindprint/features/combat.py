@@ -4,23 +4,23 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from mindprint.errors import InputError, listing
 from mindprint.features.covariates import CovariateDesign
-from mindprint.features.scaling import FLOATS
+from mindprint.features.scaling import AllowsGaps, FillMissing
 
 MIN_SITE_SIZE = 2
 _TOLERANCE = 1e-5
 
 
-class ComBat(TransformerMixin, BaseEstimator):
+class ComBat(TransformerMixin, AllowsGaps):
     """Remove each site's shift and scale from (sample, feature), keeping the covariates' effects.
 
     Parametric empirical Bayes, equal to neuroCombat on the training samples. A new sample is
     adjusted with its site's training estimates, whatever other samples come with it. Constant
-    features, and sites with under two training samples, pass through unchanged. X has no NaN.
+    features, and sites with under two training samples, pass through unchanged. NaN stays NaN.
 
     Never give the prediction target as a covariate. Even a covariate that only correlates with it
     leaves a trace in the features that `transform` makes; without `new_covariates`, new samples
@@ -40,7 +40,7 @@ class ComBat(TransformerMixin, BaseEstimator):
         site: np.ndarray,
         covariates: pd.DataFrame | None = None,
     ) -> Self:
-        X = validate_data(self, X, dtype=FLOATS)
+        X = FillMissing().fit_transform(self._validated(X, reset=True))
         site = np.asarray(site).astype(str)
         names, counts = np.unique(site, return_counts=True)
         self.sites_ = names[counts >= MIN_SITE_SIZE].tolist()
@@ -89,7 +89,7 @@ class ComBat(TransformerMixin, BaseEstimator):
         return self._adjusted(X, site, _table(covariates, len(X)) if self.new_covariates else None)
 
     def _adjusted(self, X: np.ndarray, site: np.ndarray, table: pd.DataFrame | None) -> np.ndarray:
-        X = validate_data(self, X, dtype=FLOATS, reset=False)
+        X = self._validated(X, reset=False)
         codes = pd.Index(self.sites_).get_indexer(np.asarray(site).astype(str))
         design = (
             np.zeros((len(X), len(self.slopes_)))

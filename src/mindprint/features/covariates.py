@@ -6,17 +6,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from mindprint.cohort.columns import as_labels
 from mindprint.errors import InputError
-from mindprint.features.scaling import FLOATS, column_means
+from mindprint.features.scaling import AllowsGaps, column_means
 
 # A covariate that explains more of a target than this stands in for it.
 NEAR_COPY_R2 = 0.7
 _SAMPLES_PER_KNOT = 40
 _SAMPLES_PER_PRODUCT = 20
 _SAMPLES_PER_CODE = 6
+_PASSES_OVER_GAPS = 6
 
 
 class CovariateDesign(BaseEstimator):
@@ -98,21 +99,38 @@ def design_matrix(table: pd.DataFrame, flexible: bool = False) -> np.ndarray:
     return CovariateDesign(flexible).fit(table).transform(table)
 
 
-class Adjust(TransformerMixin, BaseEstimator):
-    """Remove from each feature its linear regression on the covariates, as fitted in training."""
+class Adjust(TransformerMixin, AllowsGaps):
+    """Remove from each feature its linear regression on the covariates, as fitted in training.
+
+    X is (sample, feature), and `confounds` a table with a row per sample. NaN stays NaN: a value
+    that was filled in first would become an exact function of the covariates.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"age": [10.0, 20.0, 30.0]})
+    >>> Adjust().fit_transform(np.array([[1.0], [2.0], [3.0]]), confounds=table).round(6).tolist()
+    [[2.0], [2.0], [2.0]]
+    """
 
     fit_info = transform_info = ("confounds",)
 
     def fit(self, X: np.ndarray, y: object = None, *, confounds: pd.DataFrame) -> Self:
-        X = validate_data(self, X, dtype=FLOATS)
+        X = self._validated(X, reset=True)
         self.design_ = CovariateDesign().fit(confounds)
-        solver = np.linalg.pinv(self.design_.transform(confounds), rcond=1e-9)
-        self.slopes_ = solver.astype(X.dtype) @ X
+        design = self.design_.transform(confounds)
+        solver = np.linalg.pinv(design, rcond=1e-9).astype(X.dtype)
+        self.slopes_ = solver @ X
+        # Columns with gaps approach the regression on the samples that have them.
+        gappy = np.flatnonzero(np.isnan(X.sum(axis=0)))
+        self.slopes_[:, gappy] = 0
+        for _ in range(_PASSES_OVER_GAPS):
+            residuals = X[:, gappy] - design.astype(X.dtype) @ self.slopes_[:, gappy]
+            self.slopes_[:, gappy] += solver @ np.nan_to_num(residuals - column_means(residuals))
         return self
 
     def transform(self, X: np.ndarray, *, confounds: pd.DataFrame) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=FLOATS, reset=False)
+        X = self._validated(X, reset=False)
         return np.asarray(X - self.design_.transform(confounds).astype(X.dtype) @ self.slopes_)
 
     def fit_transform(

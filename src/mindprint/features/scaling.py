@@ -21,25 +21,32 @@ def column_means(X: np.ndarray) -> np.ndarray:
     return np.asarray(means, dtype=X.dtype)
 
 
-class FillMissing(TransformerMixin, BaseEstimator):
-    """Replace NaN by the training mean of its column. No column is ever dropped."""
+class AllowsGaps(BaseEstimator):
+    """An estimator whose X may hold NaN."""
 
-    def fit(self, X: np.ndarray, y: object = None) -> Self:
-        self.mean_ = column_means(
-            validate_data(self, X, dtype=FLOATS, ensure_all_finite="allow-nan")
+    def _validated(self, X: np.ndarray, reset: bool) -> np.ndarray:
+        return np.asarray(
+            validate_data(self, X, dtype=FLOATS, ensure_all_finite="allow-nan", reset=reset)
         )
-        return self
-
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=FLOATS, ensure_all_finite="allow-nan", reset=False)
-        missing = np.isnan(X)
-        return np.where(missing, self.mean_.astype(X.dtype), X) if missing.any() else X
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class FillMissing(TransformerMixin, AllowsGaps):
+    """Replace NaN by the training mean of its column. No column is ever dropped."""
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        self.mean_ = column_means(self._validated(X, reset=True))
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
+        X = self._validated(X, reset=False)
+        missing = np.isnan(X)
+        return np.where(missing, self.mean_.astype(X.dtype), X) if missing.any() else X
 
 
 class Rescale(TransformerMixin, BaseEstimator):

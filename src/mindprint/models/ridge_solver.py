@@ -17,7 +17,10 @@ from mindprint.runtime.arrays import pieces
 from mindprint.stats.partial_correlation import nuisance_basis
 
 # Relative to the mean squared length of a centred sample.
-PENALTIES = (0.003, 0.03, 0.1, 0.3, 0.6, 1.2, 3.0, 10.0, 100.0)
+PENALTIES = (0.003, 0.03, 0.1, 0.3, 0.6, 1.2, 3.0, 10.0)
+# Only few columns need more. With many, it would leave predictions so flat that r measures
+# nothing but the small differences between the folds' training means.
+PENALTIES_IF_NARROW = (*PENALTIES, 100.0)
 # Beyond this many samples, a Cholesky inverse for each of a few penalties beats one
 # eigendecomposition.
 LARGE = 3000
@@ -126,7 +129,7 @@ def solve(
     members = _members_by_size(groups)
     if is_narrow:
         X = np.nan_to_num(features.X[rows] - mean).astype(float)
-        inverses = _primal(X - basis @ (basis.T @ X), basis, flat, penalties or PENALTIES)
+        inverses = _primal(X - basis @ (basis.T @ X), basis, flat, penalties or PENALTIES_IF_NARROW)
     elif n <= LARGE:
         inverses = _by_eigenvalues(features.gram(rows, mean), basis, flat, penalties or PENALTIES)
     else:

@@ -1,27 +1,61 @@
 """Permutations that respect sites and families."""
 
 import numpy as np
+import pandas as pd
 
 from mindprint.runtime.randomness import Stream, generator
 
+_LEAST_OF_ONE_SIZE = 8
 
-def shuffles_within(cells: np.ndarray, units: np.ndarray, count: int, seed: int) -> np.ndarray:
+
+def exchange_sets(cells: np.ndarray, units: np.ndarray, across_sizes: bool = False) -> np.ndarray:
+    """For each sample, the number of the set of units that its own may trade targets with.
+
+    Those are the units of its size whose members lie in the same cells. With `across_sizes`, the
+    sizes that are rare in a cell form one set, or families at many sites could hardly move.
+    """
+    cells = np.unique(cells, return_inverse=True)[1]
+    members = _members(cells, units)
+    keys = pd.Series([tuple(cells[own].tolist()) for own in members])
+    if across_sizes:
+        is_rare = keys.groupby(keys).transform("size") < _LEAST_OF_ONE_SIZE
+        in_one_cell = keys.map(lambda key: key[0] == key[-1])
+        keys = keys.mask(is_rare & in_one_cell, keys.map(lambda key: (key[0], -1)))
+    return np.asarray(pd.factorize(keys)[0][np.unique(units, return_inverse=True)[1]])
+
+
+def shuffles_within(
+    cells: np.ndarray, units: np.ndarray, count: int, seed: int, across_sizes: bool = False
+) -> np.ndarray:
     """(permutation, sample) indices that reorder a target.
 
-    Units trade places only with units of their own size whose members lie in the same cells, and
-    members of one unit who share a cell are shuffled among themselves.
+    Units trade places within their exchange set, and the members of a unit who share a cell are
+    shuffled among themselves. A unit that is larger than its donor takes some values twice.
     """
     rng = generator(seed, Stream.SHUFFLES)
     cells = np.unique(cells, return_inverse=True)[1]
-    order = np.lexsort((cells, units))
-    alike: dict[bytes, list[np.ndarray]] = {}
-    for members in np.split(order, np.flatnonzero(np.diff(units[order])) + 1):
-        alike.setdefault(cells[members].tobytes(), []).append(members)
+    sets = exchange_sets(cells, units, across_sizes)
+    alike: dict[int, list[np.ndarray]] = {}
+    for own in _members(cells, units):
+        alike.setdefault(sets[own[0]], []).append(own)
     shuffles = np.empty((count, len(units)), dtype=np.int32)
-    for block in map(np.array, alike.values()):
-        traded = block[rng.permuted(np.tile(np.arange(len(block)), (count, 1)), axis=1)]
-        if block.shape[1] > 1:
-            inside = np.argsort(cells[block[0]] + rng.random(traded.shape), axis=2)
-            traded = np.take_along_axis(traded, inside, axis=2)
-        shuffles[:, block] = traded
+    for members in alike.values():
+        sizes = np.array([len(own) for own in members])
+        places = np.arange(sizes.max())
+        exists = places < sizes[:, None]
+        padded = np.zeros(exists.shape, dtype=np.int32)
+        padded[exists] = np.concatenate(members)
+        donors = rng.permuted(np.tile(np.arange(len(members)), (count, 1)), axis=1)
+        given = padded[donors]
+        if len(places) > 1:
+            ranks = np.where(exists[donors], cells[given] + rng.random(given.shape), np.inf)
+            inside = np.take_along_axis(ranks.argsort(axis=2), places % sizes[donors, None], axis=2)
+            given = np.take_along_axis(given, inside, axis=2)
+        shuffles[:, padded[exists]] = given[:, exists]
     return shuffles
+
+
+def _members(cells: np.ndarray, units: np.ndarray) -> list[np.ndarray]:
+    """Each unit's samples, in the order of their cells."""
+    order = np.lexsort((cells, units))
+    return np.split(order, np.flatnonzero(np.diff(units[order])) + 1)

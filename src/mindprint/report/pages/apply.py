@@ -7,64 +7,88 @@ from mindprint.analyses.results import Application
 from mindprint.evaluate.scoring import main_metric
 from mindprint.report.figures import charts
 from mindprint.report.figures.glass_brain import glass_brain
-from mindprint.report.page import Item, Page, Text, section
+from mindprint.report.page import Answer, Item, Page, Text, section
 from mindprint.report.pages import scores as shown
+from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import METHOD_NAMES, people_section
-from mindprint.report.pages.wording import cohort_words
+from mindprint.report.pages.wording import METRIC_NAMES, change, cohort_words, first, joined, p_is
 
 _TOP_REGIONS, _TOP_EDGES = 16, 20
 
 
 def page(result: Application) -> Page:
-    model, sections, answers = result.applied, [], []
-    headline = (
-        f"{model.target} was predicted for {len(result.cohort):,} people. No true values were at "
-        "hand to score the predictions."
-    )
-    if result.cohort.ledger.has("trained_on"):
-        headline = (
-            f"{model.target} was predicted for {len(result.cohort):,} people. Those whom the "
-            "model was trained on cannot validate it."
-        )
+    model = result.applied
+    sections = []
     if result.scored:
-        main = result.scored[0]
-        metric = main_metric(main.held)
-        answers = [shown.chance_answer(result)]
-        headline = f"In people new to the model, {shown.figure_words(result.scores, metric)}."
-        grid = shown.score_grid(
-            result.scores, "Chance is the commonest class, or the training mean."
+        grid = shown.score_grid(result.scores, "Chance is the commonest class, or the mean.")
+        behaviour = shown.behaviour(result.scored[0], model.classes)
+        sections = [*section("External validation", grid, behaviour), *audit_section(result)]
+    cautions = audit_cautions(result)
+    explanations = result.explanations
+    if model.above_chance == "no":
+        explanations = []
+        cautions.append(
+            "This model did no better than chance in its own cross-validation. Its predictions "
+            "mean nothing."
         )
-        sections = section("External validation", grid, shown.behaviour(main, model.classes))
-    is_useless = model.above_chance == "no"
-    caution = Text(
-        "This model did no better than chance in its own cross-validation. Its predictions mean "
-        "nothing.",
-        True,
-    )
-    explanations = [] if is_useless else result.explanations
-    sections = [
-        *section(
-            "The model",
-            caution if is_useless else None,
-        ),
-        *sections,
-        *section("One person's fingerprint", _fingerprint(result) if explanations else None),
-        *people_section(result, explanations),
-    ]
+    sections += section("One person's fingerprint", _fingerprint(result) if explanations else None)
     opening = Page(
         f"Applying a model of {model.target}",
         f"{cohort_words(result)} · {model.name}",
-        headline,
-        answers,
-        sections,
+        _headline(result),
+        _answers(result) if result.scored else [],
+        [*sections, *people_section(result, explanations)],
+        basis=shown.positive_words(result, model.target, model.classes),
+        cautions=cautions,
     )
-    return finish_page(
-        opening,
-        result,
-        None,
-        [f"A saved {model.name} model was applied to each person separately, without refitting."],
+    methods = (
+        f"A saved {model.name} model was applied to each person separately, without refitting."
     )
+    return finish_page(opening, result, None, [methods])
+
+
+def _headline(result: Application) -> str:
+    if not result.scored:
+        predicted = f"{result.applied.target} was predicted for {len(result.cohort):,} people."
+        return f"{predicted} {_why_unscored(result)}"
+    figure = shown.figure_words(result.scores, main_metric(result.scored[0].held))
+    if result.answer("above_chance") == "yes" and result.answer("beats_guessing") == "no":
+        return (
+            "In people new to the model, it ranks them better than chance, but its predictions as "
+            f"they stand are not shown to beat guessing: {figure}."
+        )
+    return f"In people new to the model, {figure}."
+
+
+def _why_unscored(result: Application) -> str:
+    ledger = result.cohort.ledger
+    if ledger.has("unknown_class"):
+        return (
+            "They could not be scored, because their labels do not match the model's classes, "
+            f"{joined(result.applied.classes or ())}."
+        )
+    if ledger.has("trained_on"):
+        return "Those whom the model was trained on cannot validate it."
+    if "truth" in result.predictions:
+        return "Their true values do not vary, so the predictions could not be scored."
+    return "No true values were at hand to score the predictions."
+
+
+def _answers(result: Application) -> list[Answer]:
+    if result.applied.window is not None:
+        return [shown.chance_answer(result)]
+    verdict = first(result.verdicts, question="beats_guessing")
+    metric = verdict["metric"]
+    reason = (
+        f"{METRIC_NAMES[metric]} is {shown.main_score(result.scores, metric)}. The gain over "
+        f"guessing is {change(verdict)}; {p_is(verdict['p_value'])}."
+    )
+    return [
+        shown.chance_answer(result, "Does it rank people better than chance?"),
+        Answer("Do its predictions beat guessing?", verdict["answer"], reason),
+        shown.covariates_answer(result),
+    ]
 
 
 def _fingerprint(result: Application) -> list[Item]:

@@ -1,14 +1,17 @@
 """The page of a prediction."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from mindprint.analyses.results import Prediction
-from mindprint.evaluate.metrics import CHANCE_LEVELS
-from mindprint.evaluate.scoring import main_metric, null_scores
+from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
+from mindprint.evaluate.scoring import chance_level, main_metric, null_scores
 from mindprint.report.figures import charts
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
+from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.explanations import (
     explanation_sections,
@@ -17,15 +20,14 @@ from mindprint.report.pages.explanations import (
 )
 from mindprint.report.pages.wording import (
     METRIC_NAMES,
-    change,
     cohort_words,
     first,
     joined,
     number,
-    p_is,
     scheme_words,
 )
 
+_NOTABLE_BIAS = 0.03
 LEAK_HEADLINE = (
     "This analysis breaks a rule of evidence on purpose ({}). Its scores show what the leak "
     "does, and are not results."
@@ -33,14 +35,15 @@ LEAK_HEADLINE = (
 
 
 def page(result: Prediction) -> Page:
-    settings, main, target = result.settings, result.scored[0], result.target
-    metric, classes = main_metric(main.held), target.classes
-    names = (
-        None
-        if classes is None
-        else np.array(classes, dtype=object)[target.labels(np.arange(len(result.cohort)))]
-    )
-    positive = f" The positive class is {classes[1]}." if classes and len(classes) == 2 else ""
+    settings = result.settings
+    main = result.scored[0]
+    target = result.target
+    classes = target.classes
+    metric = main_metric(main.held)
+    plain = plain_metric(metric)
+    names = None
+    if classes is not None:
+        names = np.array(classes, dtype=object)[target.labels(np.arange(len(result.cohort)))]
     second = "accuracy" if classes else "r2"
     sections = [
         *section(
@@ -56,7 +59,7 @@ def page(result: Prediction) -> Page:
             ),
             shown.score_grid(
                 result.scores,
-                f"All models share the same folds. scores.tsv has every interval.{positive}",
+                "All models share the same folds. scores.tsv has every interval.",
             ),
         ),
         *section(
@@ -65,80 +68,81 @@ def page(result: Prediction) -> Page:
             _null(result, metric),
             shown.learning_chart(result, metric),
         ),
-        *section("Scores by group", shown.group_charts(result, metric, CHANCE_LEVELS[metric])),
+        *section("Scores by group", shown.group_charts(result, plain, CHANCE_LEVELS[plain])),
+        *audit_section(result),
         *explanation_sections(result, result.explanations, names),
         *section("Selections", _selections(result)),
         *people_section(result, result.explanations),
     ]
-    headline = LEAK_HEADLINE.format(settings.leak) if settings.leak else _headline(result)
-    answers = (
-        [] if settings.leak else [shown.chance_answer(result), _covariates_answer(result, metric)]
+    opening = Page(
+        f"Predicting {target.name}",
+        f"{cohort_words(result)} · {main.model} · {scheme_words(main.scheme)}",
+        LEAK_HEADLINE.format(settings.leak) if settings.leak else _headline(result),
+        [] if settings.leak else _answers(result),
+        sections,
+        basis=shown.positive_words(result, target.name, classes),
+        cautions=audit_cautions(result),
     )
-    subtitle = f"{cohort_words(result)} · {main.model} · {scheme_words(main.scheme)}"
     groups = None if names is None else pd.Series(names, result.cohort.participants.index)
-    return finish_page(
-        Page(f"Predicting {target.name}", subtitle, headline, answers, sections),
-        result,
-        groups,
-        _methods(result),
-    )
-
-
-def _covariates(result: Prediction) -> str:
-    return joined(result.roles.confounds)
+    return finish_page(opening, result, groups, _methods(result))
 
 
 def _headline(result: Prediction) -> str:
-    name, scores = result.target.name, result.scores
+    name = result.target.name
+    scores = result.scores
     metric = main_metric(result.scored[0].held)
-    figure, claim = shown.figure_words(scores, metric), f"The brain data predict {name}"
-    if (
-        metric == "auc"
-        and first(scores, metric="accuracy")["ci_low"]
-        <= first(scores, model="chance", metric="accuracy")["value"]
-    ):
-        claim = (
-            f"The brain data carry a signal about {name}, if not one that is shown to beat guessing"
+    plain = plain_metric(metric)
+    if np.isnan(first(scores, metric=metric)["value"]):
+        return (
+            f"It cannot be told whether the brain data predict {name}: it does not vary within "
+            f"{result.roles.site or 'a fold'}, so recognising that would do as well."
         )
+    figure = shown.figure_words(scores, metric)
     if result.answer("above_chance") == "untested":
         return f"Not tested against chance. For {name}, {figure}."
     if result.answer("above_chance") == "no":
-        site = result.settings.site
-        if site and first(scores, metric=metric)["ci_low"] > CHANCE_LEVELS[metric]:
+        if result.roles.site and first(scores, metric=plain)["ci_low"] > CHANCE_LEVELS[plain]:
             return (
-                f"These brain data seem to predict {name}, but recognising the {site} would do "
-                f"as well: {figure}."
+                f"These brain data seem to predict {name}, but recognising the "
+                f"{result.roles.site} would do as well: {figure}."
             )
         return f"There is no evidence that these brain data predict {name}: {figure}."
+    claim = f"The brain data predict {name}"
     if result.answer("beyond_covariates") == "no":
-        return f"{claim}: {figure}. They add nothing that can be shown to {_covariates(result)}."
+        claim += f", but add nothing that can be shown to {joined(result.roles.confounds)}"
+    elif not _beats_guessing(scores, plain):
+        claim = (
+            f"The brain data carry a signal about {name}, if not one that is shown to beat guessing"
+        )
     return f"{claim}: {figure}."
 
 
-def _covariates_answer(result: Prediction, metric: str) -> Answer:
-    verdict = first(result.verdicts, question="beyond_covariates")
-    if verdict["answer"] == "untested":
-        reason = (
-            "None were named. Age, site or head motion could explain a result; pass "
-            "--covariates and --site to find out."
-        )
-        return Answer("Do the brain data add to the covariates?", "untested", reason)
-    alone, both = (
-        number(first(result.scores, metric=metric, **which)["value"], metric)
-        for which in ({"model": "covariates"}, {"role": "combined"})
-    )
-    reason = (
-        f"{METRIC_NAMES[metric]} is {alone} without the brain data and {both} with them, a "
-        f"change of {change(verdict)}; {p_is(verdict['p_value'])}."
-    )
-    return Answer(f"Do the brain data add to {_covariates(result)}?", verdict["answer"], reason)
+def _beats_guessing(scores: pd.DataFrame, metric: str) -> bool:
+    if metric == "r":
+        return bool(first(scores, metric="r2")["value"] > 0)
+    guessing = first(scores, model="chance", metric="accuracy")["value"]
+    return bool(first(scores, metric="accuracy")["ci_low"] > guessing)
+
+
+def _answers(result: Prediction) -> list[Answer]:
+    chance = shown.chance_answer(result)
+    held = result.scored[0].held
+    metric = main_metric(held)
+    if held.null_outputs is not None and chance.verdict != "untested":
+        null_mean = float(np.nanmean(null_scores(held, metric)))
+        if abs(null_mean - chance_level(held, metric)) > _NOTABLE_BIAS:
+            reason = (
+                f"{chance.reason} With these folds, shuffles average {number(null_mean, metric)}."
+            )
+            chance = replace(chance, reason=reason)
+    return [chance, shown.covariates_answer(result)]
 
 
 def _null(result: Prediction, metric: str) -> Item | None:
     held = result.scored[0].held
-    if held.null_outputs is None:
+    if held.null_outputs is None or result.answer("above_chance") == "untested":
         return None
-    values = pd.Series(null_scores(held, metric), name=METRIC_NAMES[metric])
+    values = pd.Series(null_scores(held, metric), name=METRIC_NAMES[metric]).dropna()
     caption = f"The whole procedure, refitted on {len(values):,} shuffles of the target."
     return charts.histogram(
         "permutations", values, caption, first(result.scores, metric=metric)["value"]
@@ -178,40 +182,41 @@ def _selections(result: Prediction) -> list[Item]:
 
 
 def _methods(result: Prediction) -> list[str]:
-    settings, (main, *others), scheme = result.settings, result.recipes, result.scored[0].scheme
-    tests = dict(
-        zip(result.verdicts["question"], result.verdicts["test"].fillna("skipped"), strict=True)
-    )
-    chance = tests.get("above_chance", "skipped")
-    cuts = (
-        "at each training set's quantiles"
-        if result.target.by_quantile
-        else f"at {joined(settings.bins)}"
-    )
-    return [
-        f"The target, {result.target.name}, was predicted by {main.words}, and scored by "
-        f"{scheme_words(scheme)}.",
-        f"It was cut into {len(result.target.classes or ())} classes {cuts}."
-        if settings.bins
-        else "",
-        f"The same folds served {joined(recipe.words for recipe in others)}." if others else "",
-        f"Only the {settings.dominant} regions most important in each training set were kept."
-        if settings.dominant
-        else "",
-        cleaning_sentences(settings, result.roles, "fitted in each training set"),
-        "Everything that learns from more than one person was fitted on the training side only."
-        * (not settings.leak),
-        "Intervals are from 1,000 bootstrap samples of people, widened for the dependence "
-        "between folds.",
-        f"The score was tested against {chance}, each a complete refit."
-        if "permutations" in chance
-        else "",
-        f"The score was tested by {chance}." if "covariance" in chance else "",
-        (
-            f"What the brain data add to {_covariates(result)} was tested by the generalised "
-            "covariance measure (Shah and Peters 2020) of the held-out predictions, on splines "
-            "of the covariates."
-        )
-        * (tests.get("beyond_covariates", "skipped") != "skipped"),
-        explanation_sentence(result.explanations),
+    settings = result.settings
+    target = result.target
+    main, *others = result.recipes
+    sentences = [
+        f"The target, {target.name}, was predicted by {main.words}, and scored by "
+        f"{scheme_words(result.scored[0].scheme)}."
     ]
+    if settings.bins:
+        cuts = "each training set's quantiles" if target.by_quantile else joined(settings.bins)
+        sentences.append(f"It was cut into {len(target.classes or ())} classes at {cuts}.")
+    if others:
+        sentences.append(f"The same folds served {joined(recipe.words for recipe in others)}.")
+    if settings.dominant:
+        sentences.append(
+            f"Only the {settings.dominant} regions most important in each training set were kept."
+        )
+    sentences.append(cleaning_sentences(settings, result.roles, "fitted in each training set"))
+    if not settings.leak:
+        sentences.append(
+            "Everything that learns from more than one person was fitted on the training side only."
+        )
+    sentences.append(
+        "Intervals are from 1,000 bootstrap samples of people, widened for the dependence between "
+        "folds."
+    )
+    if result.answer("above_chance") != "untested":
+        verdict = first(result.verdicts, question="above_chance")
+        refits = "" if result.scored[0].held.null_outputs is None else ", each a complete refit"
+        sentences.append(
+            f"The {METRIC_NAMES[verdict['metric']]} was tested against {verdict['test']}{refits}."
+        )
+    if result.answer("beyond_covariates") != "untested":
+        sentences.append(
+            f"What the brain data add to {joined(result.roles.confounds)} was tested by the "
+            "generalised covariance measure (Shah and Peters 2020) of the held-out predictions, "
+            "on splines of the covariates."
+        )
+    return [*sentences, explanation_sentence(result.explanations)]

@@ -5,12 +5,22 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mindprint.analyses.results import Result
-from mindprint.evaluate.metrics import CHANCE_LEVELS
+from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.tables import Scored
+from mindprint.evaluate.targets import class_meanings
 from mindprint.report.figures import charts, classification
 from mindprint.report.figures.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE
 from mindprint.report.page import Answer, Figure, Item, Table
-from mindprint.report.pages.wording import METRIC_NAMES, first, number, p_is, pick, with_interval
+from mindprint.report.pages.wording import (
+    METRIC_NAMES,
+    change,
+    first,
+    joined,
+    number,
+    p_is,
+    pick,
+    with_interval,
+)
 
 _ROLE_COLOURS = {"main": BLUE, "comparison": PURPLE, "combined": GREEN, "leak": ORANGE}
 _WITH_INTERVALS = ("accuracy", "auc", "r", "r2", "mae")
@@ -21,14 +31,15 @@ def score_grid(scores: pd.DataFrame, caption: str) -> Table:
     """A row per model, and a column per metric."""
     cells = [
         with_interval(row)
-        if row["metric"] in _WITH_INTERVALS
+        if plain_metric(row["metric"]) in _WITH_INTERVALS
         else number(row["value"], row["metric"])
         for _, row in scores.iterrows()
     ]
     grid = scores.assign(cell=cells).pivot_table(
         "cell", ["model", "role"], "metric", aggfunc="first", sort=False
     )
-    ordered = [name for name in (*_WITH_INTERVALS, *METRIC_NAMES) if name in grid]
+    within = [name for name in grid if name != plain_metric(name)]
+    ordered = [name for name in (*within, *_WITH_INTERVALS, *METRIC_NAMES) if name in grid]
     return Table(
         grid[list(dict.fromkeys(ordered))].rename(columns=METRIC_NAMES).reset_index(), caption
     )
@@ -116,26 +127,65 @@ def main_score(scores: pd.DataFrame, metric: str, **wanted: object) -> str:
 
 
 def figure_words(scores: pd.DataFrame, metric: str) -> str:
-    """The main model's result, for a headline."""
-    if metric == "r":
-        return f"held-out predictions correlate with the truth at r = {main_score(scores, 'r')}"
-    auc, chance = (
-        first(scores, metric="auc")["value"],
-        first(scores, model="chance", metric="accuracy")["value"],
-    )
-    return (
-        f"held-out AUC is {number(auc, 'auc')}, and accuracy {main_score(scores, 'accuracy')} "
-        f"against {number(chance, 'accuracy')} for guessing the commonest class"
-    )
+    """The main model's result, for a headline: the verdict's quantity, and then the pooled ones."""
+    plain = plain_metric(metric)
+    words = f"held-out {METRIC_NAMES[metric]} is {main_score(scores, metric)}"
+    beside = []
+    if metric != plain:
+        beside.append(f"{METRIC_NAMES[plain]} is {_value(scores, plain)}")
+    if plain == "auc":
+        guessing = _value(scores, "accuracy", model="chance")
+        beside.append(
+            f"accuracy is {main_score(scores, 'accuracy')} against {guessing} for guessing the "
+            "commonest class"
+        )
+    else:
+        beside.append(f"R² is {_value(scores, 'r2')}")
+    return f"{words}{', and ' if metric == plain else '. Pooled over everyone, '}{joined(beside)}"
+
+
+def _value(scores: pd.DataFrame, metric: str, **wanted: object) -> str:
+    return number(first(scores, metric=metric, **wanted)["value"], metric)
 
 
 def chance_answer(result: Result, question: str = "Is it better than chance?") -> Answer:
     verdict = first(result.verdicts, question="above_chance")
-    metric, test = verdict["metric"], f"; {p_is(verdict['p_value'])}, by {verdict['test']}"
-    chance = number(first(result.scores, model="chance", metric=metric)["value"], metric)
-    test = ". The test was skipped" if verdict["answer"] == "untested" else test
+    metric = verdict["metric"]
+    if pd.isna(verdict["effect"]):
+        return Answer(question, "untested", f"{verdict['test'].capitalize()}.")
+    test = f"; {p_is(verdict['p_value'])}, by {verdict['test']}"
+    if verdict["answer"] == "untested":
+        test = ". The test was skipped"
     reason = (
         f"{METRIC_NAMES[metric]} is {main_score(result.scores, metric)}, where chance is "
-        f"{chance}{test}."
+        f"{_value(result.scores, metric, model='chance')}{test}."
     )
     return Answer(question, verdict["answer"], reason)
+
+
+def covariates_answer(result: Result) -> Answer:
+    verdict = first(result.verdicts, question="beyond_covariates")
+    confounds = joined(result.roles.confounds)
+    question = f"Do the brain data add to {confounds or 'the covariates'}?"
+    if verdict["answer"] == "untested":
+        reason = "These people are too few, or too alike, to tell."
+        if not confounds:
+            reason = (
+                "None were found or named. Age, site or head motion could explain a result; pass "
+                "--covariates and --site to find out."
+            )
+        return Answer(question, "untested", reason)
+    metric = verdict["metric"]
+    reason = (
+        f"{METRIC_NAMES[metric]} is {_value(result.scores, metric, model='covariates')} without "
+        f"the brain data and {_value(result.scores, metric, role='combined')} with them. The "
+        f"change is {change(verdict)}; {p_is(verdict['p_value'])}, by {verdict['test']}."
+    )
+    return Answer(question, verdict["answer"], reason)
+
+
+def positive_words(result: Result, target: str, classes: Sequence[str] | None) -> str:
+    if classes is None or len(classes) != 2:
+        return ""
+    meaning = class_meanings(target, classes, result.cohort.levels).get(classes[1])
+    return f"The positive class is {classes[1]}{f' ({meaning})' if meaning else ''}."

@@ -21,6 +21,11 @@ METRIC_NAMES = {
     "r2": "R²",
     "mae": "Mean absolute error",
 }
+METRIC_NAMES |= {
+    f"{metric}_within_{strata}": f"{METRIC_NAMES[metric]} within {strata.replace('_', ' ')}"
+    for metric in ("auc", "r")
+    for strata in ("site", "fold", "site_and_fold")
+}
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity")
 
 
@@ -63,10 +68,12 @@ def joined(words: Iterable[object]) -> str:
 
 
 def scheme_words(scheme: str) -> str:
-    kind, _, rest = scheme.partition(":")
-    repeats, _, share = rest.partition(":")
+    kind, _, rest = ("kfold:5" if scheme == "auto" else scheme).partition(":")
+    count, _, second = rest.partition(":")
     if kind == "shuffle":
-        return f"{repeats} random splits, each testing {float(share):.0%} of the people"
+        return f"{count} random splits, each testing {float(second):.0%} of the people"
+    if kind == "kfold" and second:
+        return f"{count}-fold cross-validation, with predictions averaged over {second} repeats"
     return {
         "kfold": f"{rest}-fold cross-validation",
         "loo": "leave-one-out cross-validation",
