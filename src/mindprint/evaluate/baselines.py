@@ -73,9 +73,11 @@ def covariate_models(
         y = target.labels(fold.train)[fold.train]
         groups = info.groups[fold.train]
         design = CovariateDesign(flexible=True).fit(table.iloc[fold.train]).transform(table)
-        train, test = design[fold.train], design[fold.test]
+        train = design[fold.train]
+        test = design[fold.test]
         alone.append(model_outputs(ridge().fit(train, y, groups), test))
-        known, new = _as_scores(training_outputs), _as_scores(test_outputs)
+        known = _as_scores(training_outputs)
+        new = _as_scores(test_outputs)
         if _leans_the_wrong_way(known, y, target):
             combined.append(alone[-1])
             continue

@@ -20,7 +20,8 @@ _LEAST_SELECTED = 10
 
 def leaked(leak: str, samples: Samples, target: Target, cohort: Cohort) -> Samples:
     """The samples as a leaky analysis would have prepared them, on everyone, before any split."""
-    X, y = FillMissing().fit_transform(samples.X).copy(), target.labels(np.arange(len(samples)))
+    X = FillMissing().fit_transform(samples.X).copy()
+    y = target.labels(np.arange(len(samples)))
     if leak == "combat-target":
         if len(set(samples.info.site)) < 2:
             raise InputError("The leak combat-target needs a site column with two or more sites.")

@@ -131,7 +131,8 @@ def _r_within(
     """r, less each stratum's means. A constant prediction has 0, and a constant truth none."""
     totals = 0
     for own in _members(strata):
-        real, guess = truth[:, own], outputs[:, own, 0]
+        real = truth[:, own]
+        guess = outputs[:, own, 0]
         pairs = ((real, guess), (real, real), (guess, guess))
         moments = [_covariance(*pair, weights[:, own]) for pair in pairs]
         totals += np.nan_to_num(np.broadcast_arrays(*moments)) * weights[:, own].sum(axis=1)

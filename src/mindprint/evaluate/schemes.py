@@ -55,7 +55,8 @@ class Splitting:
         if self.hold_out is not None:
             scheme = splits.hold_out(cohort.column(self.hold_out), people.groups, sites)
         elif self.train is not None and self.test is not None:
-            train, test = cohort.matching(self.train), cohort.matching(self.test)
+            train = cohort.matching(self.train)
+            test = cohort.matching(self.test)
             scheme = splits.train_test(train, test, people.groups, sites)
         else:
             name = _default_cv(len(set(people.groups)), is_quick) if self.cv == AUTO else self.cv

@@ -28,8 +28,9 @@ def decide(
     question: str, effect: Estimate, p_value: float, metric: str, test: str, provided: bool = True
 ) -> Verdict:
     """Yes needs a positive effect, p at most 5%, and whatever else `provided` stands for."""
-    passed = provided and effect.value > 0 and p_value <= LEVEL
-    answer = "untested" if np.isnan(p_value) else "yes" if passed else "no"
+    answer = "yes" if provided and effect.value > 0 and p_value <= LEVEL else "no"
+    if np.isnan(p_value):
+        answer = "untested"
     return Verdict(question, answer, *effect, p_value, metric, test)
 
 

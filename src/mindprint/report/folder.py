@@ -14,7 +14,9 @@ from filelock import FileLock, Timeout
 from mindprint.errors import InputError, listing
 
 MANIFEST = ".mindprint-files.json"
-_LOCK, _STAGING, _READY = ".mindprint-lock", ".mindprint-staging", ".mindprint-ready"
+_LOCK = ".mindprint-lock"
+_STAGING = ".mindprint-staging"
+_READY = ".mindprint-ready"
 # These are what make a result look whole, so they leave first and arrive last.
 _MARKERS = ("run.json", "report.html")
 _USUAL_NAMES = (
@@ -39,7 +41,8 @@ def result_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Path]:
     _refuse_overlap(out, inputs)
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
-    lock, staging = FileLock(out / _LOCK), out / _STAGING
+    lock = FileLock(out / _LOCK)
+    staging = out / _STAGING
     try:
         lock.acquire(timeout=0)
     except Timeout:

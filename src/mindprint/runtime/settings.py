@@ -94,6 +94,8 @@ def accepted_type(annotation: Any) -> Any:
         if get_origin(choice) is tuple:
             item = _bare(get_args(choice)[0])
             accepted += [str, GenericAlias(Sequence, item), item]
+        elif get_origin(choice) is dict:
+            accepted.append(GenericAlias(dict, tuple(map(_bare, get_args(choice)))))
         else:
             accepted.append(choice)
     return Any if Any in accepted else reduce(operator.or_, accepted)

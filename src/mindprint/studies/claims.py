@@ -44,21 +44,13 @@ def judge(
     claims: Sequence[Claim], finished: Mapping[str, Finished]
 ) -> tuple[pd.DataFrame, list[str]]:
     """claims.tsv, and a message for each claim that points at nothing in its analysis."""
-    rows, mistakes = [], []
+    rows = []
+    mistakes = []
     for claim in claims:
         found: dict[str, Any] = {"verdict": "not run"}
         if claim.analysis in finished:
-            measure = (
-                _question
-                if claim.question
-                else _regions
-                if claim.regions
-                else _cell
-                if claim.table
-                else _score
-            )
             try:
-                found = measure(claim, finished[claim.analysis])
+                found = _measured(claim, finished[claim.analysis])
             except (InputError, KeyError, IndexError) as error:
                 mistakes.append(
                     f"The claim '{claim.claim}' points at nothing in {claim.analysis}: {error}"
@@ -67,6 +59,14 @@ def judge(
             {"claim": claim.claim, "published": claim.published, "analysis": claim.analysis} | found
         )
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"published": float}), mistakes
+
+
+def _measured(claim: Claim, done: Finished) -> dict[str, Any]:
+    if claim.question:
+        return _question(claim, done)
+    if claim.regions:
+        return _regions(claim, done)
+    return _cell(claim, done) if claim.table else _score(claim, done)
 
 
 def _supported(claim: Claim, holds: bool) -> str:
@@ -116,7 +116,8 @@ def _question(claim: Claim, done: Finished) -> dict[str, Any]:
 def _cell(claim: Claim, done: Finished) -> dict[str, Any]:
     table = done.table(claim.table or "")
     row = (pick(table, **claim.row) if claim.row else table).iloc[0]
-    value, p_value = row[claim.column], row.get("q_value", row.get("p_value", np.nan))
+    value = row[claim.column]
+    p_value = row.get("q_value", row.get("p_value", np.nan))
     if np.isnan(p_value) and claim.published is not None:
         holds = abs(value - claim.published) <= _TOLERANCE * abs(claim.published)
     else:
@@ -132,7 +133,8 @@ def _cell(claim: Claim, done: Finished) -> dict[str, Any]:
 def _regions(claim: Claim, done: Finished) -> dict[str, Any]:
     table = done.table("region_importance")
     table = pick(table, model=claim.model or table["model"].iloc[0], method=table["method"].iloc[0])
-    named, k = {choose("region", name, table["name"]) for name in claim.regions}, len(claim.regions)
+    named = {choose("region", name, table["name"]) for name in claim.regions}
+    k = len(claim.regions)
     overlap = len(named & set(table.nlargest(k, "importance")["name"]))
     p_value = hypergeom.sf(overlap - 1, len(table), k, k)
     is_real = pick(done.table("verdicts"), question="above_chance")["answer"].iloc[0] == "yes"

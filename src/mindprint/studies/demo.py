@@ -15,11 +15,10 @@ from mindprint.report.records import write_tables
 
 def demo(out: Path) -> str:
     """Returns what was found, beside what was planted."""
-    cohort, (audience, events) = simulate_cohort(), simulate_film()
+    cohort = simulate_cohort()
+    (audience, events) = simulate_film()
     with result_folder(out) as folder:
-        prediction = predict(
-            cohort, target="group", positive="patient", site="site", covariates="age,sex"
-        )
+        prediction = predict(cohort, target="group")
         pages = (
             write_result(prediction, folder),
             write_result(decode(audience, events, by="stage"), folder / "film"),

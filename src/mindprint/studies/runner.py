@@ -95,7 +95,8 @@ def run_study(
     ...     run_study(folder / "study.toml", folder / "results").computed
     ['types']
     """
-    plan, out = read_study(study), Path(out).absolute()
+    plan = read_study(study)
+    out = Path(out).absolute()
     spreading = WorkerSettings(jobs=jobs, cluster=cluster)
     overrides = {} if device is None else vars(DeviceSettings(device=device))
     root = Path(data) if data is not None else plan.folder
