@@ -23,7 +23,15 @@ def test_without_torch_and_xgboost_only_what_needs_them_is_refused(tmp_path):
     command = [sys.executable, "-m", "tests.without_extras", tmp_path, released]
     subprocess.run(command, check=True, cwd=ROOT)
     outcomes = json.loads((tmp_path / "outcomes.json").read_text())
-    ran = ["predict, save and apply", "decode", "compare", "subtype", "classic models", "tangent"]
+    ran = [
+        "help",
+        "predict, save and apply",
+        "decode",
+        "compare",
+        "subtype",
+        "classic models",
+        "tangent",
+    ]
     assert {name: outcomes.pop(name) for name in ran} == dict.fromkeys(ran, "ran")
     for name, message in outcomes.items():
         extra = "boosting" if "xgboost" in name else "networks"

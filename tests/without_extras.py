@@ -1,14 +1,16 @@
 """Run by test_extras.py, in a process of its own, as if torch and xgboost were not installed."""
 
 import json
+import pydoc
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 
-class Absent:
-    def find_spec(self, name, path=None, target=None):
-        if name.partition(".")[0] in ("torch", "xgboost"):
-            raise ModuleNotFoundError(f"No module named '{name}'", name=name)
+class WithoutExtras(PathFinder):
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return None if name in ("torch", "xgboost") else super().find_spec(name, path, target)
 
 
 def main(out, released):
@@ -25,6 +27,7 @@ def main(out, released):
         mindprint.apply(mindprint.load_model(out / "result"), cohort)
 
     jobs = {
+        "help": lambda: pydoc.render_doc(mindprint),
         "predict, save and apply": save_and_apply,
         "decode": lambda: mindprint.decode(film, events, relabellings=0),
         "compare": lambda: mindprint.compare(cohort, by="group", permutations=9),
@@ -54,5 +57,5 @@ def main(out, released):
 
 
 if __name__ == "__main__":
-    sys.meta_path.insert(0, Absent())
+    sys.meta_path[sys.meta_path.index(PathFinder)] = WithoutExtras
     main(*map(Path, sys.argv[1:]))

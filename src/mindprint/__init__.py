@@ -4,6 +4,7 @@ Names are imported on first use, so that `import mindprint` and `mindprint --hel
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 
 __version__ = "0.1.0"
 
@@ -37,7 +38,10 @@ _HOMES = {
     "studies.runner": "run_study",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
-__all__ = list(_MODULES)
+# `help` and `import *` fetch every listed name, and the networks' need an extra.
+__all__ = [
+    name for name, home in _MODULES.items() if ".networks." not in home or find_spec("torch")
+]
 
 
 def __getattr__(name: str) -> object:

@@ -32,7 +32,7 @@ def test_every_model_learns_a_planted_effect_and_survives_saving(name, target, t
         mindprint.apply(model, small(8, seed=1), explain="none")
         for model in (result.model, mindprint.load_model(tmp_path))
     )
-    np.testing.assert_allclose(kept.predictions["score"], loaded.predictions["score"], rtol=1e-5)
+    np.testing.assert_array_equal(kept.predictions["score"], loaded.predictions["score"])
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,7 @@ from mindprint.features.layout import Layout
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.samples import Samples
+from mindprint.saving.encoding import as_stored
 from mindprint.saving.signatures import Signatures
 from mindprint.saving.trained import TrainedModel
 
@@ -170,7 +171,7 @@ class Supervised:
         samples = main.samples
         return TrainedModel(
             name=main.recipe.name,
-            pipeline=final.pipeline,
+            pipeline=replace(final.pipeline, model=as_stored(final.pipeline.model)),
             measures=main.recipe.measures,
             regions=self.cohort.regions,
             band=self.settings.band,

@@ -12,7 +12,7 @@ from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.splits import Fold
 from mindprint.evaluate.targets import Target
 from mindprint.models.training_set import FitsNulls, FitsTogether
-from mindprint.pipeline.fitting import Fit, Fitted, fit_all
+from mindprint.pipeline.fitting import FitRequest, Fitted, fit_all
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import require_memory
 from mindprint.runtime.progress import track
@@ -76,7 +76,7 @@ def fit_on_everyone(
     pipeline: Pipeline, samples: Samples, target: Target, rows: np.ndarray
 ) -> Fitted:
     _fold_bytes(pipeline, samples, rows)
-    fits = fit_all(pipeline, samples, [Fit(rows, target.labels(rows)[rows])])
+    fits = fit_all(pipeline, samples, [FitRequest(rows, target.labels(rows)[rows])])
     (fitted,) = track(fits, "Fitting on everyone", 1)
     return fitted
 
@@ -144,7 +144,7 @@ def _run(
     fits = []
     for fold, y in zip(folds, labels, strict=True):
         shuffled = None if shuffles is None else y[shuffles[:, fold.train]]
-        fits.append(Fit(fold.train, y[fold.train], fold.test, shuffled))
+        fits.append(FitRequest(fold.train, y[fold.train], fold.test, shuffled))
     results = []
     for fold, y, fitted in zip(folds, labels, fit_all(pipeline, samples, fits), strict=True):
         held = HeldOut(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mindprint.evaluate.splits import Fold
 from mindprint.evaluate.targets import Target
-from mindprint.pipeline.fitting import Fit, fit_all
+from mindprint.pipeline.fitting import FitRequest, fit_all
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.samples import Samples
 from mindprint.samples.window_measures import WindowMeasure
@@ -55,7 +55,7 @@ def time_course(
             "onset": np.tile(moments, len(people)),
         }
     )
-    fitted = next(fit_all(pipeline, samples, [Fit(fold.train, target.values[fold.train])]))
+    fitted = next(fit_all(pipeline, samples, [FitRequest(fold.train, target.values[fold.train])]))
     first_window = pd.Series(fold.test, tested["person"]).groupby(level=0).first()
     info = windows.info.take(first_window[plan["person"]].to_numpy())
     outputs = fitted.pipeline.outputs(Samples(*measure_windows(cohort, plan, spec, measures), info))

@@ -8,7 +8,7 @@ import pandas as pd
 from mindprint.errors import InputError
 from mindprint.explain.attribution import Explainer, training_baseline
 from mindprint.explain.feature_index import FeatureIndex
-from mindprint.pipeline.fitting import Fit, fit_all
+from mindprint.pipeline.fitting import FitRequest, fit_all
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.samples import Samples
 
@@ -42,7 +42,7 @@ class DominantRegions:
             samples = self.windows.take(theirs)
             y = self.states[theirs]
         rows = np.arange(len(samples))
-        fitted = next(fit_all(self.ranker, samples, [Fit(rows, y)]))
+        fitted = next(fit_all(self.ranker, samples, [FitRequest(rows, y)]))
         baseline = training_baseline(fitted, samples, rows)
         explainer = Explainer(self.feature_index, (), len(rows))
         (found,) = explainer.explain(fitted.pipeline, baseline, samples).values()

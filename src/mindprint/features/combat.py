@@ -22,9 +22,33 @@ class ComBat(TransformerMixin, AllowsGaps):
     adjusted with its site's training estimates, whatever other samples come with it. Constant
     features, and sites with under two training samples, pass through unchanged. NaN stays NaN.
 
-    Never give the prediction target as a covariate. Even a covariate that only correlates with it
-    leaves a trace in the features that `transform` makes; without `new_covariates`, new samples
-    count as average in every covariate, and theirs are not used.
+    `fit` and `transform` take `site`, (sample,), and optionally a table of `covariates`. Never give
+    the prediction target as a covariate.
+
+    Parameters
+    ----------
+    new_covariates : bool
+        Whether `transform` uses the new samples' covariates. One that correlates with the target
+        then leaves a trace of it in the features. Otherwise they count as average in each.
+
+    Attributes
+    ----------
+    sites_ : list of str
+    shift_, scale_ : ndarray of shape (site, feature)
+        What each site adds, and what it multiplies the residuals by.
+    mean_ : ndarray of shape (feature,)
+    slopes_ : ndarray of shape (term, feature)
+        The covariates' effects.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import ComBat
+    >>> site = np.tile(["a", "b"], 50)
+    >>> X = np.random.default_rng(0).normal(size=(100, 20)) + 3 * (site == "b")[:, None]
+    >>> new = ComBat().fit(X[:80], site=site[:80]).transform(X[80:], site=site[80:])
+    >>> bool(abs(new[::2].mean() - new[1::2].mean()) < 0.3)
+    True
     """
 
     fit_info = transform_info = ("site", "covariates")

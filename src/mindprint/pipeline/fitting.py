@@ -17,7 +17,7 @@ from mindprint.samples.samples import SampleInfo, Samples
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class FitRequest:
     """One fit to make: on rows `train` with targets `y`. Shuffles of `y` are scored on `test`."""
 
     train: np.ndarray
@@ -35,7 +35,7 @@ class Fitted:
     null_outputs: np.ndarray | None = None
 
 
-def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[Fit]) -> Iterator[Fitted]:
+def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]) -> Iterator[Fitted]:
     """Fit a copy of the pipeline for each fit, sharing work where the estimators can."""
     infos = [samples.info.take(fit.train) for fit in fits]
     if pipeline.passes_through(samples):
@@ -59,14 +59,14 @@ def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[Fit]) -> Iterat
         yield Fitted(replace(own, model=model), training, null_outputs)
 
 
-def _nulls(pipeline: Pipeline, samples: Samples, fit: Fit) -> Nulls | None:
+def _nulls(pipeline: Pipeline, samples: Samples, fit: FitRequest) -> Nulls | None:
     if fit.shuffled is None or fit.test is None:
         return None
     return Nulls(fit.shuffled, pipeline.features(pipeline.cleaned(samples.take(fit.test))))
 
 
 def _fit_branches(
-    pipeline: Pipeline, samples: Samples, fits: Sequence[Fit], infos: Sequence[SampleInfo]
+    pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest], infos: Sequence[SampleInfo]
 ) -> tuple[list[tuple[Branch, ...]], list[np.ndarray]]:
     """Per fit, its fitted branches and the model's training features."""
     choose = pipeline.choose_regions
@@ -80,7 +80,7 @@ def _fit_branches(
 def _fit_branch(
     branch: Branch,
     samples: Samples,
-    fits: Sequence[Fit],
+    fits: Sequence[FitRequest],
     infos: Sequence[SampleInfo],
     regions: Sequence[np.ndarray | None],
 ) -> tuple[list[Branch], list[np.ndarray]]:
@@ -108,7 +108,10 @@ def _fit_branch(
 
 
 def _fit_steps(
-    steps: Sequence[Any], arrays: list[np.ndarray], fits: Sequence[Fit], infos: Sequence[SampleInfo]
+    steps: Sequence[Any],
+    arrays: list[np.ndarray],
+    fits: Sequence[FitRequest],
+    infos: Sequence[SampleInfo],
 ) -> tuple[list[tuple[Any, ...]], list[np.ndarray]]:
     fitted: list[tuple[Any, ...]] = [()] * len(fits)
     for step in steps:
@@ -118,7 +121,7 @@ def _fit_steps(
 
 
 def _fit_step(
-    step: Any, arrays: list[np.ndarray], fits: Sequence[Fit], infos: Sequence[SampleInfo]
+    step: Any, arrays: list[np.ndarray], fits: Sequence[FitRequest], infos: Sequence[SampleInfo]
 ) -> tuple[list[Any], list[np.ndarray]]:
     work = list(zip(arrays, fits, infos, strict=True))
     if isinstance(step, FitsTogether):

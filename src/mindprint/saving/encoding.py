@@ -61,6 +61,12 @@ class Store:
         return stored
 
 
+def as_stored(value: Any) -> Any:
+    """A copy that is what loading would give: without training's by-products or sample order."""
+    store = Store()
+    return store.decode(store.encode(value))
+
+
 def _build(tag: str, state: dict[str, Any]) -> Any:
     if tag not in BY_TAG:
         raise ValueError(f"it holds the unknown type '{tag}'")
