@@ -6,15 +6,11 @@ Names are imported on first use, so that `import mindprint` and `mindprint --hel
 from importlib import import_module
 from importlib.util import find_spec
 
+from mindprint.analyses.registry import ANALYSES
+
 __version__ = "0.1.0"
 
 _HOMES = {
-    "analyses.apply": "apply",
-    "analyses.compare": "compare",
-    "analyses.contrast": "contrast",
-    "analyses.decode": "decode",
-    "analyses.predict": "predict",
-    "analyses.subtype": "subtype",
     "cohort": "Cohort Regions",
     "datasets.simulate": "simulate_cohort simulate_film",
     "errors": "InputError",
@@ -39,6 +35,7 @@ _HOMES = {
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
 # `help` and `import *` fetch every listed name, and the networks' need an extra.
+_MODULES |= {name: one.function_path.partition(":")[0] for name, one in ANALYSES.items()}
 __all__ = [
     name for name, home in _MODULES.items() if ".networks." not in home or find_spec("torch")
 ]

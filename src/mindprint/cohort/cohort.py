@@ -30,6 +30,7 @@ class Cohort:
     participants : DataFrame, a row per person
     parcellations : tuple of Parcellation
         Each holds its `regions`, and for each person their `runs`.
+    ledger : what was left out or filled in so far
 
     Examples
     --------

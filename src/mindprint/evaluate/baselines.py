@@ -19,8 +19,10 @@ from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.samples import SampleInfo, Samples
 
+# Models of a few covariates vary little between splits.
+_MOST_REPEATS = 3
 _INNER_FOLDS = 3
-_EXTERNAL_SCHEME = "kfold:5:3"
+_EXTERNAL_SCHEME = f"kfold:5:{_MOST_REPEATS}"
 _LOGIT_LIMIT = 7.0
 
 
@@ -36,7 +38,7 @@ def inner_outputs(
 ) -> list[np.ndarray]:
     """For each fold, held-out outputs for its training side, from splits within that side."""
     inner = []
-    for fold in folds:
+    for fold in _first_repeats(folds):
         strata = target.strata(fold.train)
         part = assign_folds(
             samples.info.groups[fold.train],
@@ -49,7 +51,7 @@ def inner_outputs(
             for k in range(_INNER_FOLDS)
         ]
     held = cross_validate(pipeline, samples, target, inner, label="Inner folds")
-    parts = (held.take(held.fold == fold.name) for fold in folds)
+    parts = (held.take(held.fold == fold.name) for fold in inner[::_INNER_FOLDS])
     return [part.outputs[np.argsort(part.rows)] for part in parts]
 
 
@@ -69,7 +71,8 @@ def covariate_models(
     ridge = RidgeClassifier if target.classes else RidgeRegressor
     alone = []
     combined = []
-    for fold, training_outputs, test_outputs in zip(folds, inner, brain.by_fold, strict=True):
+    folds = _first_repeats(folds)
+    for fold, training_outputs, test_outputs in zip(folds, inner, brain.by_fold, strict=False):
         y = target.labels(fold.train)[fold.train]
         groups = info.groups[fold.train]
         design = CovariateDesign(flexible=True).fit(table.iloc[fold.train]).transform(table)
@@ -105,6 +108,10 @@ def external_covariate_models(
     alone, combined = covariate_models(folded, inner, info, target, scheme.folds)
     order = np.argsort(scheme.tested)
     return brain.with_outputs(alone.outputs[order]), brain.with_outputs(combined.outputs[order])
+
+
+def _first_repeats(folds: Sequence[Fold]) -> list[Fold]:
+    return [fold for fold in folds if fold.repeat < _MOST_REPEATS]
 
 
 def _as_scores(outputs: np.ndarray) -> np.ndarray:

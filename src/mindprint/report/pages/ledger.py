@@ -15,7 +15,7 @@ def _counts(ledger: Ledger) -> pd.DataFrame:
     for (action, code), kind in ledger.table().groupby(["action", "code"], sort=False):
         reasons = kind.groupby("reason", sort=False)
         if reasons.ngroups > _MOST_REASONS:
-            cases = [(f"{kind['reason'].iloc[0]}, and the like", kind)]
+            cases = [(f"for example, {kind['reason'].iloc[0]}", kind)]
         else:
             cases = list(reasons)
         rows += [

@@ -1,0 +1,230 @@
+# Written by tools/write_stub.py.
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pandas import DataFrame
+
+from mindprint.analyses.results import Application, Decoding, Prediction, Result
+from mindprint.analyses.settings import CompareSettings, ContrastSettings, SubtypeSettings
+from mindprint.cohort.cohort import Cohort as Cohort
+from mindprint.cohort.regions import Regions as Regions
+from mindprint.datasets.simulate import simulate_cohort as simulate_cohort
+from mindprint.datasets.simulate import simulate_film as simulate_film
+from mindprint.errors import InputError as InputError
+from mindprint.features.combat import ComBat as ComBat
+from mindprint.features.covariates import Adjust as Adjust
+from mindprint.features.isfc import ISFC as ISFC
+from mindprint.features.references import AlignedEigenvectors as AlignedEigenvectors
+from mindprint.features.references import TangentSpace as TangentSpace
+from mindprint.features.transformer import Connectivity as Connectivity
+from mindprint.models.cpm import CPM as CPM
+from mindprint.models.networks.contrastive import ContrastiveVAE as ContrastiveVAE
+from mindprint.models.networks.graph import GraphClassifier as GraphClassifier
+from mindprint.models.networks.mlp import MLPClassifier as MLPClassifier
+from mindprint.models.networks.mlp import MLPRegressor as MLPRegressor
+from mindprint.models.networks.sequence import CNNClassifier as CNNClassifier
+from mindprint.models.networks.sequence import LSTMClassifier as LSTMClassifier
+from mindprint.models.networks.vae import VAE as VAE
+from mindprint.models.networks.vae import VAEClassifier as VAEClassifier
+from mindprint.models.ridge import RidgeClassifier as RidgeClassifier
+from mindprint.models.ridge import RidgeRegressor as RidgeRegressor
+from mindprint.models.templates import TemplateDecoder as TemplateDecoder
+from mindprint.read.cohort import load as load
+from mindprint.report.files import save as save
+from mindprint.report.quality import extract_series as extract_series
+from mindprint.saving.model_files import load_model as load_model
+from mindprint.saving.trained import TrainedModel
+from mindprint.studies.runner import run_study as run_study
+
+__version__: str
+
+def predict(
+    cohort: Cohort,
+    *,
+    target: str,
+    device: Literal["cpu", "cuda", "auto"] = "cpu",
+    model: Any = (),
+    features: str | Sequence[str] = (),
+    positive: str | None = None,
+    cv: str = "auto",
+    hold_out: str | None = None,
+    train: str | None = None,
+    test: str | None = None,
+    by: str | Sequence[str] = (),
+    explain: str
+    | Sequence[Literal["shap", "lime", "ig", "none"]]
+    | Literal["shap", "lime", "ig", "none"] = (),
+    players: Literal["auto", "edges", "regions"] = "auto",
+    dominant: int | None = None,
+    learning_curve: bool = False,
+    states: str | Sequence[str] = (),
+    state_column: str | None = None,
+    lag: float = 4.0,
+    window: float | None = None,
+    where: str | None = None,
+    max_fd: float | None = None,
+    tr: float | str | dict[str, float] | None = None,
+    seed: int = 0,
+    regions: str | Path | None = None,
+    band: str | Sequence[float] | float = (),
+    jobs: int = 1,
+    cluster: str | None = None,
+    family: str | None = None,
+    encode: Literal["matrices", "eigenvectors"] = "matrices",
+    site: str | None = None,
+    covariates: str | Sequence[str] = (),
+    harmonise: Literal["combat", "none"] = "none",
+    adjust: bool = False,
+    classes: bool | None = None,
+    bins: str | Sequence[str] = (),
+    permutations: int | None = None,
+    isfc_group: str | None = None,
+    dominant_events: Any = None,
+) -> Prediction:
+    """Cross-validate models of one column of the participants table, and test the result."""
+
+def decode(
+    cohort: Cohort,
+    events: str | Path | DataFrame,
+    *,
+    device: Literal["cpu", "cuda", "auto"] = "cpu",
+    model: Any = (),
+    features: str | Sequence[str] = (),
+    positive: str | None = None,
+    cv: str = "auto",
+    hold_out: str | None = None,
+    train: str | None = None,
+    test: str | None = None,
+    by: str | Sequence[str] = (),
+    explain: str
+    | Sequence[Literal["shap", "lime", "ig", "none"]]
+    | Literal["shap", "lime", "ig", "none"] = (),
+    players: Literal["auto", "edges", "regions"] = "auto",
+    dominant: int | None = None,
+    learning_curve: bool = False,
+    states: str | Sequence[str] = (),
+    state_column: str | None = None,
+    lag: float = 4.0,
+    window: float | None = None,
+    where: str | None = None,
+    max_fd: float | None = None,
+    tr: float | str | dict[str, float] | None = None,
+    seed: int = 0,
+    regions: str | Path | None = None,
+    band: str | Sequence[float] | float = (),
+    jobs: int = 1,
+    cluster: str | None = None,
+    family: str | None = None,
+    isfc_reference: Literal["blind", "time-locked"] = "blind",
+    gap: float = 6.0,
+    new_events: bool = True,
+    relabellings: int | None = None,
+) -> Decoding:
+    """Decode the states of events, in new people and on new events, beside a control."""
+
+def apply(
+    model: TrainedModel,
+    cohort: Cohort,
+    events: str | Path | DataFrame | None = None,
+    *,
+    where: str | None = None,
+    max_fd: float | None = None,
+    tr: float | str | dict[str, float] | None = None,
+    seed: int = 0,
+    target: str | None = None,
+    state_column: str | None = None,
+    site: str | None = None,
+    family: str | None = None,
+    covariates: str | Sequence[str] = (),
+    permutations: int = 1000,
+    person: str | None = None,
+    explain: Literal["auto", "none"] = "auto",
+) -> Application:
+    """Predict each person from their own scans and, given true values, validate the model."""
+
+def contrast(
+    cohort: Cohort,
+    *,
+    target: str,
+    positive: str,
+    device: Literal["cpu", "cuda", "auto"] = "cpu",
+    encode: Literal["matrices", "eigenvectors"] = "matrices",
+    site: str | None = None,
+    covariates: str | Sequence[str] = (),
+    harmonise: Literal["combat", "none"] = "none",
+    adjust: bool = False,
+    where: str | None = None,
+    max_fd: float | None = None,
+    tr: float | str | dict[str, float] | None = None,
+    seed: int = 0,
+    regions: str | Path | None = None,
+    band: str | Sequence[float] | float = (),
+    jobs: int = 1,
+    cluster: str | None = None,
+    family: str | None = None,
+    traits: str | Sequence[str] = (),
+    folds: int = 5,
+    runs: int = 1,
+    permutations: int = 1000,
+) -> Result[ContrastSettings]:
+    """Fit the contrastive and the plain VAE in folds, and relate held-out latents to traits."""
+
+def subtype(
+    cohort: Cohort,
+    *,
+    device: Literal["cpu", "cuda", "auto"] = "cpu",
+    encode: Literal["matrices", "eigenvectors"] = "matrices",
+    site: str | None = None,
+    covariates: str | Sequence[str] = (),
+    harmonise: Literal["combat", "none"] = "none",
+    adjust: bool = False,
+    where: str | None = None,
+    max_fd: float | None = None,
+    tr: float | str | dict[str, float] | None = None,
+    seed: int = 0,
+    regions: str | Path | None = None,
+    band: str | Sequence[float] | float = (),
+    jobs: int = 1,
+    cluster: str | None = None,
+    family: str | None = None,
+    controls: str | None = None,
+    features: Literal["fc", "vae"] = "fc",
+    k: int | None = None,
+    max_k: int = 6,
+    traits: str | Sequence[str] = (),
+    permutations: int = 200,
+) -> Result[SubtypeSettings]:
+    """Cluster everyone but the controls, and test whether the clusters are real."""
+
+def compare(
+    cohort: Cohort,
+    events: str | Path | DataFrame | None = None,
+    *,
+    by: str,
+    states: str | Sequence[str] = (),
+    state_column: str | None = None,
+    lag: float = 4.0,
+    window: float | None = None,
+    site: str | None = None,
+    covariates: str | Sequence[str] = (),
+    harmonise: Literal["combat", "none"] = "none",
+    adjust: bool = False,
+    where: str | None = None,
+    max_fd: float | None = None,
+    tr: float | str | dict[str, float] | None = None,
+    seed: int = 0,
+    regions: str | Path | None = None,
+    band: str | Sequence[float] | float = (),
+    jobs: int = 1,
+    cluster: str | None = None,
+    family: str | None = None,
+    positive: str | None = None,
+    features: str | Sequence[Literal["fc", "isfc"]] | Literal["fc", "isfc"] = ("fc",),
+    age_bands: str | Sequence[str] = (),
+    age: str = "age",
+    fdr: float = 0.05,
+    threshold: float = 0.01,
+    permutations: int = 1000,
+) -> Result[CompareSettings]:
+    """Test edges within and between the groups of one column."""
