@@ -9,7 +9,9 @@ from benchmarks.calibration import decode as calibration
 from mindprint import InputError
 from mindprint.analyses.inputs import load_events
 from mindprint.cohort.roles import Roles
+from mindprint.evaluate.event_design import EventDesign
 from mindprint.evaluate.event_splits import new_event_folds
+from mindprint.evaluate.event_timing import Timing
 from mindprint.evaluate.leaks import as_white_noise
 from mindprint.evaluate.splits import Fold
 from mindprint.samples.samples import SampleInfo
@@ -105,19 +107,15 @@ def test_windows_keep_the_clock_across_censoring_and_a_late_start():
 
 def test_held_out_events_and_their_neighbours_are_never_trained_on():
     events = EVENTS.assign(onset=[20, 32, 60, 90, 120, 150, 180, 210, 240, 254.0])
-    windows = windows_of(COHORT, events)
+    windows = windows_of(COHORT.with_own_ledger(), events)
     person, onset = windows.plan["person"].to_numpy(), windows.plan["onset"].to_numpy()
     people = [
         Fold(str(k), np.flatnonzero(person % 5 != k), np.flatnonzero(person % 5 == k))
         for k in range(5)
     ]
-    folds = new_event_folds(
-        people,
-        windows,
-        1 * (windows.plan["state"] == "social").to_numpy(),
-        6.0,
-        COHORT.ledger.copy(),
-    )
+    states = 1 * (windows.plan["state"] == "social").to_numpy()
+    design = EventDesign((windows.event,), np.ones(400, bool), Timing.of(windows.plan, None))
+    folds = new_event_folds(people, windows, design, states, 6.0)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(400))
     assert len({frozenset(onset[fold.test]) for fold in folds}) == 25
     for fold in folds:

@@ -16,14 +16,14 @@ from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock
 from mindprint.errors import InputError, choose, listing
 from mindprint.evaluate import scoring
-from mindprint.evaluate.association import held_out_association
 from mindprint.evaluate.audit import audit
+from mindprint.evaluate.event_design import Untestable, event_design, untested
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.tables import Scored, chance_beside, output_columns, score_table
 from mindprint.evaluate.targets import cut_at
 from mindprint.evaluate.validation import SCHEME, validate
-from mindprint.evaluate.verdicts import Verdict, decide, verdict_table
-from mindprint.evaluate.window_tests import event_resamples, new_events_verdict
+from mindprint.evaluate.verdicts import Verdict, verdict_table
+from mindprint.evaluate.window_tests import event_resamples, new_events_verdict, recognition_verdict
 from mindprint.explain.attribution import Explainer
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather
@@ -33,6 +33,7 @@ from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.people import measure_people
 from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.window_measures import WhitenedSeries
 from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
 
@@ -46,7 +47,7 @@ class _Task:
     names: pd.DataFrame
     truth: np.ndarray | None
     target: str | None = None
-    new_event: np.ndarray | None = None
+    new_events: Windows | None = None
 
 
 @takes_keywords(ApplySettings)
@@ -156,7 +157,7 @@ def _of_windows(
         return task
     reason = "these are not the events trained on, so they are decoded as new ones"
     cohort.ledger.add("noted", reason, code="other_events", caution=True)
-    return replace(task, pipeline=model.for_new_events or model.pipeline, new_event=windows.event)
+    return replace(task, pipeline=model.for_new_events or model.pipeline, new_events=windows)
 
 
 def _are_known(events: Events, model: TrainedModel) -> bool:
@@ -283,16 +284,20 @@ def _validate_decoder(
 ) -> tuple[list[Scored], list[Verdict]]:
     """Where the windows are of new events, those events are the sample."""
     info = task.samples.info
-    units = info.groups[held.rows]
-    if task.new_event is None:
-        resamples = scoring.resample(units, False, seed)
-        found = held_out_association(held, pd.DataFrame({"site": info.site}), info.groups, False)
-        metric = scoring.main_metric(held)
-        effect = scoring.above_chance(held, metric, resamples)
-        verdict = decide("above_chance", effect, found.p_value, metric, "a test over people")
+    resamples = scoring.resample(info.groups[held.rows], False, seed)
+    if task.new_events is None:
+        verdict = recognition_verdict(held, info.groups, resamples)
     else:
-        drawn = event_resamples(units, task.new_event[held.rows], held.truth, seed)
-        resamples = replace(drawn, crossed=False)
-        verdict = new_events_verdict(held, None, task.new_event, resamples)
+        windows = task.new_events.take(held.rows)
+        rows = np.arange(len(held.rows))
+        try:
+            design = event_design(windows, held.truth, windows.samples([WhitenedSeries()]), rows)
+            known = replace(held, rows=rows).take(design.known)
+            drawn = event_resamples(windows.info.groups, design, known.rows, held.truth, seed)
+            held = held.take(design.known)
+            resamples = replace(drawn, crossed=False)
+            verdict = new_events_verdict(known, None, design, resamples)
+        except Untestable as why:
+            verdict = untested("above_chance", why, windows.cohort.ledger)
     main = Scored(name, "main", SCHEME, held, resamples)
     return [main, chance_beside(main)], [verdict._replace(question="above_chance")]

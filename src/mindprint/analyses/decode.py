@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import EventsSource, load_events, prepare
+from mindprint.analyses.inputs import EventsSource, load_events, prepare, with_roles
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.results import KNOWN_EVENTS, NEW_EVENTS, RELABELLED_EVENTS, Decoding, Tables
 from mindprint.analyses.settings import DecodeSettings
@@ -17,7 +17,8 @@ from mindprint.catalogue.recipes import Recipe, recipes_for, require_libraries
 from mindprint.cohort import Cohort, Events
 from mindprint.cohort.roles import Roles
 from mindprint.evaluate import engine, event_splits, scoring, window_tests
-from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.event_design import EventDesign, Untestable, event_design, untested
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.leaks import as_white_noise
 from mindprint.evaluate.schemes import AUTO
 from mindprint.evaluate.splits import Fold, Scheme, named_scheme
@@ -26,7 +27,7 @@ from mindprint.evaluate.targets import class_target
 from mindprint.evaluate.time_course import time_course
 from mindprint.evaluate.verdicts import Verdict
 from mindprint.samples.samples import SampleInfo, Samples
-from mindprint.samples.window_measures import WindowMeasure, WindowSeries
+from mindprint.samples.window_measures import WhitenedSeries, WindowMeasure, WindowSeries
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
@@ -60,20 +61,23 @@ def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) ->
     >>> mindprint.decode(cohort, events, relabellings=0).answer("new_events")
     'yes'
     """
-    chosen = splitting_of(settings).people(prepare(cohort, settings))
+    chosen, roles = with_roles(prepare(cohort, settings), settings)
+    chosen = splitting_of(settings).people(chosen)
     if settings.leak == "time-locked-noise":
         chosen = as_white_noise(chosen, settings.seed)
     read = load_events(events, chosen, settings.state_column, settings.states)
-    return _Decoding(chosen, read, settings).run()
+    return _Decoding(chosen, roles, read, settings).run()
 
 
 class _Decoding:
-    def __init__(self, cohort: Cohort, events: Events, settings: DecodeSettings) -> None:
+    def __init__(
+        self, cohort: Cohort, roles: Roles, events: Events, settings: DecodeSettings
+    ) -> None:
         self.cohort = cohort
         self.settings = settings
         self.recipes = recipes_for(settings.model, settings.features, windows=True)
         require_libraries(self.recipes, settings.device, settings.explain)
-        self.roles = Roles(settings.family)
+        self.roles = roles
         self.people = SampleInfo.of(cohort, self.roles)
         spec = WindowSpec.of(cohort, events, settings.lag, settings.window)
         self.windows = windows = Windows.of(cohort, events, spec, self.people)
@@ -110,20 +114,22 @@ class _Decoding:
             scored += self._beside_control(candidate, held, KNOWN_EVENTS, folds, resamples)
             explanations += explained
         real, control = scored[0].held, scored[1].held
-        verdicts = window_tests.recognition_verdicts(
-            real, control, self.units, resamples, self._leaks(main.recipe)
-        )
+        beyond = window_tests.recognition_verdict(real, self.units, resamples, control)
+        verdicts = [window_tests.recognition_verdict(real, self.units, resamples), beyond]
+        if self._leaks(main.recipe):
+            # Where the features give the event away, the control is what chance comes to.
+            verdicts[0] = beyond._replace(question="above_chance")
         scored.append(chance_beside(scored[0]))
         model = None
         if settings.leak:
             scored = [replace(one, role="leak") for one in scored]
             tables = self.supervised.tables(main, scored, [], explanations, settings.by)
         else:
-            new = self._new_events()
+            new, verdict, groups = self._new_events()
             scored += new
-            verdicts.append(self._new_events_verdict(new))
+            verdicts.append(verdict)
             tables = self.supervised.tables(main, scored, verdicts, explanations, settings.by)
-            tables |= self._relabelled(main, tables["scores"])
+            tables |= groups | self._relabelled(main, tables["scores"])
         if not settings.leak and not self._leaks(main.recipe):
             general = self._candidate(main.recipe, known_events=False)
             tables |= time_course(
@@ -204,14 +210,45 @@ class _Decoding:
             Scored(f"{name} (shifted)", "control", scheme, control, resamples),
         ]
 
-    def _new_events(self) -> list[Scored]:
-        folds = self._new_event_folds()
-        if not folds:
-            return []
-        rows = np.concatenate([fold.test for fold in folds])
-        resamples = window_tests.event_resamples(
-            self.units[rows], self.windows.event[rows], self.target.values[rows], self.settings.seed
+    def _new_events(self) -> tuple[list[Scored], Verdict, Tables]:
+        """Scores on held-out events, their verdict, and which windows count as one event."""
+        scored: list[Scored] = []
+        tables: Tables = {}
+        verdict = Verdict("new_events")
+        if not self.settings.new_events:
+            return scored, verdict, tables
+        try:
+            design = self._event_design()
+            scored = self._score_new_events(design)
+            tables["event_groups"] = design.table(self.windows)
+            real, control = scored[:2]
+            verdict = window_tests.new_events_verdict(
+                real.held, control.held, design, real.resamples
+            )
+        except Untestable as why:
+            verdict = untested("new_events", why, self.cohort.ledger)
+        return scored, verdict, tables
+
+    def _event_design(self) -> EventDesign:
+        if self._leaks(self.recipes[0]):
+            raise Untestable("a time-locked reference needs to know the event")
+        trained_on = np.unique(np.concatenate([fold.train for fold in self.scheme.folds]))
+        whitened = self.samples((WhitenedSeries(),), False)
+        return event_design(self.windows, self.target.values, whitened, trained_on)
+
+    def _score_new_events(self, design: EventDesign) -> list[Scored]:
+        seed = self.settings.seed
+        states = self.target.values
+        people = [fold for fold in self.scheme.folds if fold.repeat == 0]
+        if len(people) > _MOST_PERSON_FOLDS:
+            units = self.people.groups
+            five = named_scheme("kfold:5", units, 0 * units, None, seed)
+            people = list(self._of_windows(five).folds)
+        folds = event_splits.new_event_folds(
+            people, self.windows, design, states, self.settings.gap
         )
+        rows = np.concatenate([fold.test for fold in folds])
+        resamples = window_tests.event_resamples(self.units, design, rows, states, seed)
         scored = []
         for recipe in self.recipes:
             if self._leaks(recipe):
@@ -221,33 +258,6 @@ class _Decoding:
             held = engine.cross_validate(one.pipeline, one.samples, self.target, folds, label=label)
             scored += self._beside_control(one, held, NEW_EVENTS, folds, resamples)
         return [*scored, chance_beside(scored[0])]
-
-    def _new_event_folds(self) -> tuple[Fold, ...]:
-        settings = self.settings
-        ledger = self.cohort.ledger
-        if not settings.new_events:
-            return ()
-        if self._leaks(self.recipes[0]):
-            reason = "the test on new events cannot be run with a time-locked reference"
-            event_splits.note_new_events(ledger, reason)
-            return ()
-        scheme = self.scheme
-        if len(scheme.folds) > _MOST_PERSON_FOLDS or scheme.folds[-1].repeat:
-            units = self.people.groups
-            scheme = self._of_windows(
-                named_scheme("kfold:5", units, 0 * units, None, settings.seed)
-            )
-        return event_splits.new_event_folds(
-            scheme.folds, self.windows, self.target.values, settings.gap, ledger
-        )
-
-    def _new_events_verdict(self, scored: list[Scored]) -> Verdict:
-        if not scored:
-            return Verdict("new_events")
-        real, control = scored[:2]
-        return window_tests.new_events_verdict(
-            real.held, control.held, self.windows.event, real.resamples
-        )
 
     def _relabelled(self, main: Candidate, scores: pd.DataFrame) -> Tables:
         """How well the main model does on known events, with their states dealt out at random."""

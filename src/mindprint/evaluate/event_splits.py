@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mindprint.cohort import Ledger
 from mindprint.errors import listing
+from mindprint.evaluate.event_design import EventDesign, Untestable
 from mindprint.evaluate.splits import Fold
+from mindprint.evaluate.stimuli import usual_state
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.windows import Windows
 
@@ -16,71 +17,74 @@ _MOST_ATTEMPTS = 50
 
 
 def new_event_folds(
-    people: Sequence[Fold], windows: Windows, y: np.ndarray, gap_s: float, ledger: Ledger
+    people: Sequence[Fold], windows: Windows, design: EventDesign, y: np.ndarray, gap_s: float
 ) -> tuple[Fold, ...]:
     """Each fold of people, once per round of held-out events.
 
     A round holds out one event of each state or, where a state has over five, a run of
-    neighbouring ones. Folds of people pair the events up differently, and each window is tested
-    once. Training windows within `gap_s` of a held-out event are left out.
+    neighbouring ones. Folds of people pair the events up differently, and no window is tested
+    twice. Training windows within `gap_s` of a held-out event are left out.
     """
-    states = windows.per_event(y)
-    event = windows.event
-    counts = np.bincount(states)
-    if counts.min() < 2:
-        note_new_events(ledger, "the test on new events needs two or more events of each state")
-        return ()
-    if not windows.events.names_stimuli:
+    n_states = y.max() + 1
+    known = design.known
+    groupings = [np.unique(own[known], return_inverse=True)[1] for own in design.groupings]
+    commonest = min(np.bincount(usual_state(events, y[known])).max() for events in groupings)
+    n_rounds = min(int(commonest), _MOST_ROUNDS)
+    onset, end = _on_one_axis(windows, gap_s)
+    folds = []
+    skipped: set[str] = set()
+    for number, fold in enumerate(people):
+        rounds = np.full((len(groupings), len(y)), -1)
+        for shift, events in enumerate(groupings):
+            own = _rounds(events, y[known], n_rounds, number)
+            rounds[shift, known] = (own + number * shift) % n_rounds
+        for held in range(n_rounds):
+            is_held = rounds == held
+            is_free = known & ~_near(onset, end, is_held.any(axis=0), gap_s)
+            train = fold.train[is_free[fold.train]]
+            test = fold.test[is_held.all(axis=0)[fold.test]]
+            if len(test) and len(np.unique(y[train])) == n_states:
+                folds.append(Fold(f"{fold.name}.{held + 1}", train, test))
+            else:
+                skipped |= set(windows.plan["event"].iloc[test])
+    why = f"a --gap of {gap_s:g} s around them leaves a state untrained"
+    if len({state for fold in folds for state in np.unique(y[fold.test])}) < n_states:
+        raise Untestable(f"there are too few events to hold out, or {why}")
+    if skipped:
         reason = (
-            "the test on new events needs to know which stimulus is which, as people had their "
-            "own orders; add a stim_file column"
+            f"the test on new events skipped {listing(sorted(skipped))} in some folds, as {why}"
         )
-        note_new_events(ledger, reason)
-        return ()
-    n_rounds = min(int(counts.max()), _MOST_ROUNDS)
+        windows.cohort.ledger.add("left out", reason, code="new_events_limited", caution=True)
+    return tuple(folds)
+
+
+def _rounds(events: np.ndarray, y: np.ndarray, n_rounds: int, turn: int) -> np.ndarray:
+    """The round in which each window's event is held out."""
+    states = usual_state(events, y)
+    counts = np.bincount(states)
     rank = pd.Series(states).groupby(states).cumcount().to_numpy()
     rounds = rank * n_rounds // counts[states]
     # Rotating long runs of events against each other would put most of the scan in a gap.
-    turn = states * (counts.max() <= _MOST_ROUNDS)
-    later, earlier = _neighbours(windows, gap_s)
-    folds, skipped = [], set[str]()
-    for number, fold in enumerate(people):
-        for held in range(n_rounds):
-            is_held = ((rounds + number * turn) % n_rounds == held)[event]
-            is_near = np.bincount(later[is_held[earlier]], minlength=len(event)) > 0
-            train, test = (
-                fold.train[~(is_held | is_near)[fold.train]],
-                fold.test[is_held[fold.test]],
-            )
-            if len(test) and len(np.unique(y[train])) == len(counts):
-                folds.append(Fold(f"{fold.name}.{held + 1}", train, test))
-            else:
-                skipped |= {windows.event_names[number] for number in event[test]}
-    if skipped:
-        reason = (
-            f"the test on new events skipped {listing(sorted(skipped))} in some or all folds, as "
-            f"a --gap of {gap_s:g} s around them leaves a state untrained"
-        )
-        note_new_events(ledger, reason)
-    tested = np.concatenate([y[fold.test] for fold in folds]) if folds else np.array([])
-    return tuple(folds) if len(np.unique(tested)) == len(counts) else ()
+    if counts.max() <= _MOST_ROUNDS:
+        rounds += turn * states
+    return np.asarray(rounds[events])
 
 
-def note_new_events(ledger: Ledger, reason: str) -> None:
-    ledger.add("left out", reason, code="new_events_limited", caution=True)
-
-
-def _neighbours(windows: Windows, gap_s: float) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of windows in one run that overlap, or lie closer than the gap, in both orders."""
+def _on_one_axis(windows: Windows, gap_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where each event, or its window, starts and ends, with the runs laid far apart in a row."""
     plan = windows.plan
     onset = plan["onset"].to_numpy(float)
     end = onset + np.fmax(plan["duration"].to_numpy(float), windows.spec.length_s)
-    pairs = []
-    for rows in plan.groupby(["person", "run"]).indices.values():
-        apart = np.maximum(onset[rows, None] - end[rows], onset[rows] - end[rows, None])
-        pairs.append(rows[np.argwhere(apart < gap_s)])
-    first, second = np.concatenate(pairs).T
-    return first, second
+    run = plan.groupby(["person", "run"], sort=False).ngroup().to_numpy()
+    offset = run * np.ceil(end.max() - onset.min() + gap_s + 1)
+    return onset + offset, end + offset
+
+
+def _near(onset: np.ndarray, end: np.ndarray, is_held: np.ndarray, gap_s: float) -> np.ndarray:
+    """Whether each window is held out, overlaps one that is, or lies closer than the gap."""
+    last_end = np.maximum.accumulate(np.where(is_held, end, -np.inf))
+    next_onset = np.minimum.accumulate(np.where(is_held, onset, np.inf)[::-1])[::-1]
+    return np.asarray(np.minimum(onset - last_end, next_onset - end) < gap_s - 1e-6)
 
 
 def relabellings(states: np.ndarray, count: int, seed: int) -> list[np.ndarray]:

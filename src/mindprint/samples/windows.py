@@ -46,6 +46,10 @@ class Windows:
         """Each window's person, as a position in the cohort."""
         return self.plan["person"].to_numpy()
 
+    def take(self, rows: np.ndarray) -> "Windows":
+        plan = self.plan.iloc[rows].reset_index(drop=True)
+        return replace(self, plan=plan, event=self.event[rows], info=self.info.take(rows))
+
     def samples(self, measures: Sequence[WindowMeasure], shift_seed: int | None = None) -> Samples:
         X, layout = measure_windows(self.cohort, self.plan, self.spec, measures, shift_seed)
         return Samples(X, layout, self.info)

@@ -108,9 +108,11 @@ def _headline(result: Decoding) -> str:
     )
     if result.answer("new_events") == "yes":
         new = shown.main_score(result.scores, METRIC, scheme=NEW_EVENTS)
+        control = _accuracy(result, scheme=NEW_EVENTS, role="control")
         return (
             f"The states can be decoded: balanced accuracy is {new} in new people on new events, "
-            f"and {known} on events that the model knows. {chance}"
+            f"against {control} for series shifted in time. On events that the model knows it is "
+            f"{known}. {chance}"
         )
     if result.answer("above_chance") == result.answer("beyond_control") == "yes":
         rest = (
@@ -144,8 +146,12 @@ def _answers(result: Decoding) -> list[Answer]:
     unseen = "Only events that the model has not seen can show this."
     if new["answer"] != "untested":
         unseen = (
-            f"The gain over the control is {change(new)}; {p_is(new['p_value'])}, by {new['test']}."
+            f"Balanced accuracy is {_accuracy(result, scheme=NEW_EVENTS)}, and the control's "
+            f"{_accuracy(result, scheme=NEW_EVENTS, role='control')}. The gain is {change(new)}; "
+            f"{p_is(new['p_value'])}, by {new['test']}."
         )
+    elif result.settings.new_events:
+        unseen = f"It cannot be tested here, as {new['test']}."
     return [
         Answer("Are known events recognised?", chance["answer"], known),
         Answer("Is that more than the control?", control["answer"], shifted),
@@ -196,14 +202,17 @@ def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
         "a person's windows on one side.",
         f"The same folds served {joined(recipe.words for recipe in others)}." if others else "",
         f"ISFC references came from training people, and were {settings.isfc_reference}."
-        * any("isfc" in r.features for r in result.recipes),
+        if any("isfc" in recipe.features for recipe in result.recipes)
+        else "",
         "As a control, the analysis was repeated with each run rotated in time by its own "
         "random amount.",
         (
             "To test new events, events of each state were held out along with the people, and "
-            f"training events within {settings.gap:g} s of them were left out; that test and its "
-            "interval treat events as the sample."
-        )
-        * (result.answer("new_events") != "untested"),
+            f"training events within {settings.gap:g} s of them were left out. Repeats of a "
+            "stimulus, and the events of a block, counted as one. That test and its interval treat "
+            "events as the sample, and a positive result had to hold given their time."
+            if result.answer("new_events") != "untested"
+            else ""
+        ),
         explanation_sentence(result.explanations),
     ]
