@@ -268,7 +268,7 @@ def _scorable(
         cohort.ledger.add("noted", reason, code="training_people_unchecked", caution=True)
         trained_on = np.zeros(len(samples), dtype=bool)
     else:
-        trained_on = np.isin(units, units[model.signatures.trained_on(samples.X, person)])
+        trained_on = np.isin(units, units[model.signatures.trained_on(cohort, samples)])
     unknown = np.isnan(truth) & ~trained_on
     for code, reason, mask in (
         ("trained_on", "predicted but not scored: was in the training set", trained_on),

@@ -179,7 +179,7 @@ class Supervised:
             classes=self.target.classes,
             expected=self.target.expected(self.target.labels(rows)[rows]),
             baseline=training_baseline(final, samples, rows),
-            signatures=Signatures.of(samples.X[rows], samples.info.person[rows]),
+            signatures=Signatures.of(self.cohort, samples.info.person[rows]),
             above_chance=above_chance,
             cuts=self.target.cuts(rows),
         )

@@ -13,8 +13,9 @@ from mindprint.runtime.randomness import Stream, generator
 
 # A scan that is like more than this many others shows a site or a group, not a person.
 MOST_SCANS = 12
-# Fewer scans give nothing to stand out from.
+# Fewer scans give nothing to stand out from, and on fewer columns strangers agree by chance.
 LEAST_SCANS = 6
+LEAST_COLUMNS = 28
 
 # The whitening's penalty, as a share of the mean eigenvalue.
 _SHRINKAGE = 0.5
@@ -50,22 +51,24 @@ class Likeness:
     def __init__(self, X: np.ndarray, sites: np.ndarray | None = None) -> None:
         self._points = _whitened(_deviations(X))
         n = len(X)
+        # The spread of the cosines between rows of pure noise.
+        self._least_spread = _SHRINKAGE / (1 + _SHRINKAGE) / np.sqrt(X.shape[1])
         self._site = np.full(n, -1) if sites is None else pd.factorize(sites)[0]
         self._site_level = self._site_levels()
-        self._centre = np.full(n, np.nan)
-        self._spread = np.full(n, np.nan)
-        self._least_spread = 0.0
+        # Until a row is surveyed, it sets no limit on a pair's z.
+        self._centre = np.full(n, -np.inf)
+        self._spread = np.ones(n)
 
-    def close_pairs(self, rows: np.ndarray) -> Pairs:
-        """The pairs that these rows make with their nearest neighbours."""
-        neighbours = self._survey(rows)
-        # One row's spread is a noisy estimate, and a low one would invent a match.
-        self._least_spread = max(float(np.median(self._spread[rows])), 1e-6)
+    def close_pairs(self, rows: np.ndarray, others: np.ndarray) -> Pairs:
+        """The pairs of `rows` and their nearest `others`, who are all or none of them."""
+        neighbours = self._survey(rows, others)
         first = np.repeat(rows, neighbours.shape[1])
         second = neighbours.ravel()
         cosine = self._cosines(rows, neighbours).ravel()
         is_close = self._one_sided_z(first, second, cosine) > _LEAST_Z
-        self._survey(np.setdiff1d(second[is_close], rows))
+        unsurveyed = np.setdiff1d(second[is_close], rows)
+        if len(unsurveyed) and len(rows) >= MOST_SCANS:
+            self._survey(unsurveyed, rows)
         ends = np.sort(np.column_stack([first, second])[is_close], axis=1)
         ends, unique = np.unique(ends, axis=0, return_index=True)
         cosine = cosine[is_close][unique]
@@ -84,7 +87,7 @@ class Likeness:
 
     def _one_sided_z(self, rows: np.ndarray, others: np.ndarray, cosine: np.ndarray) -> np.ndarray:
         excess = self._scores(rows, others, cosine) - self._centre[rows]
-        return np.asarray(excess / np.maximum(self._spread[rows], self._least_spread))
+        return np.asarray(excess / self._spread[rows])
 
     def _scores(self, rows: np.ndarray, others: np.ndarray, cosine: np.ndarray) -> np.ndarray:
         shared = np.where(self._site[rows] == self._site[others], self._site_level[rows], 0)
@@ -96,32 +99,35 @@ class Likeness:
         found = [points[own] @ points[row] for row, own in zip(rows, others, strict=True)]
         return np.reshape(found, others.shape)
 
-    def _survey(self, rows: np.ndarray) -> np.ndarray:
-        """Set these rows' centres and spreads, and return their nearest neighbours."""
+    def _survey(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Set these rows' centres and spreads among `others`, and return their nearest."""
         points = self._points
-        n = len(points)
-        screen = points if n <= _WIDEST else np.ascontiguousarray(points[:, :_SCREENING_EDGES])
-        background = np.arange(0, n, -(-n // _BACKGROUND_SCANS))
+        screen = points if len(points) <= _WIDEST else points[:, :_SCREENING_EDGES]
+        screened = screen[others].T
+        background = others[:: -(-len(others) // _BACKGROUND_SCANS)]
         background_points = points[background].T
-        listed = min(_SHORTLIST, n - 1)
-        rank = min(MOST_SCANS - 1, n // 3)
+        listed = min(_SHORTLIST, len(others))
+        rank = min(MOST_SCANS - 1, len(others) // 3)
         # Where the neighbour of that rank would lie, if all were strangers.
-        expected = -ndtri((rank + 0.6) / (n - 1))
+        expected = max(-ndtri((rank + 0.6) / len(others)), 0.5)
         neighbours = np.empty((len(rows), rank), dtype=int)
-        for piece in pieces(len(rows), n // 4 + _BACKGROUND_SCANS):
-            own = rows[piece]
-            rough = screen[own] @ screen.T
-            rough[np.arange(len(own)), own] = -np.inf
-            shortlist = np.array([np.argpartition(row, -listed)[-listed:].copy() for row in rough])
-            near = self._scores(own[:, None], shortlist, self._cosines(own, shortlist))
+        for piece in pieces(len(rows), len(others) // 4 + _BACKGROUND_SCANS):
+            own = rows[piece, None]
+            rough = screen[rows[piece]] @ screened
+            shortlist = np.array([others[np.argpartition(row, -listed)[-listed:]] for row in rough])
+            near = self._scores(own, shortlist, self._cosines(rows[piece], shortlist))
+            near[shortlist == own] = -np.inf
             order = np.argsort(-near, axis=1)
             neighbours[piece] = np.take_along_axis(shortlist, order[:, :rank], axis=1)
-            usual = self._scores(own[:, None], background[None], points[own] @ background_points)
+            usual = self._scores(own, background[None], points[rows[piece]] @ background_points)
             centre = np.median(usual, axis=1)
             bulk = 1.4826 * np.median(np.abs(usual - centre[:, None]), axis=1)
-            tail = (near[np.arange(len(own)), order[:, rank]] - centre) / max(expected, 0.5)
-            self._centre[own] = centre
-            self._spread[own] = np.maximum(bulk, tail)
+            tail = (near[np.arange(len(own)), order[:, rank]] - centre) / expected
+            self._centre[rows[piece]] = centre
+            self._spread[rows[piece]] = np.maximum(bulk, tail)
+        # One row's spread is a noisy estimate, and a low one would invent a match.
+        least = max(np.median(self._spread[rows]), self._least_spread)
+        self._spread[rows] = np.maximum(self._spread[rows], least)
         return neighbours
 
     def _site_levels(self) -> np.ndarray:

@@ -8,15 +8,11 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.special import ndtr
 
 from mindprint.cohort import Cohort
-from mindprint.samples.likeness import LEAST_SCANS, MOST_SCANS, Likeness, Pairs
-from mindprint.samples.people import measure_roots
+from mindprint.samples.likeness import LEAST_COLUMNS, LEAST_SCANS, MOST_SCANS, Likeness, Pairs
+from mindprint.samples.telling import connections, time_courses
 
 SAME_PERSON = "same_person"
 LOOKALIKE = "maybe_same_person"
-
-# On fewer regions strangers agree by chance, and more cost time for little gain.
-_LEAST_REGIONS = 8
-_MOST_REGIONS = 400
 
 # How many pairs of strangers may be expected to score as high as a match that stands alone.
 _LIKELY_BY_CHANCE = 0.01
@@ -30,7 +26,7 @@ _KINDRED_RATE = 0.02
 _KINDRED_Z = 5.7
 _KINDRED_EDGES = 5000
 # If this share of the scans have a match, the study repeats scans, and weak matches are real too.
-_REPEATING_SHARE = 0.3
+_REPEATING_SHARE = 0.25
 _REPEATING_Z = (2.0, 5.0)
 # The mean z that joins a scan to a person who has several already.
 _JOINING_Z = 3.0
@@ -51,9 +47,10 @@ class Repeats:
 
 def recognise(cohort: Cohort, sites: np.ndarray | None = None) -> Cohort:
     """The cohort with its `duplicates` and `lookalikes`, and a ledger row for each link."""
-    if len(cohort) < LEAST_SCANS or not can_tell_apart(cohort):
+    if len(cohort) < LEAST_SCANS:
         return cohort
-    repeats = find_repeats(telling_features(cohort), sites)
+    repeats = _repeats_in(connections(cohort), sites)
+    copies = _repeats_in(time_courses(cohort), sites)
     ids = cohort.ids
     ledger = cohort.ledger.copy()
     duplicates = list(cohort.duplicates)
@@ -61,7 +58,7 @@ def recognise(cohort: Cohort, sites: np.ndarray | None = None) -> Cohort:
     for rows in pd.Series(ids).groupby(cohort.units()).indices.values():
         for row in rows:
             known.merge(rows[0], row)
-    for first, row in _new_links(known, repeats.sure):
+    for first, row in _new_links(known, copies.sure + repeats.sure):
         reason = f"the same person as {ids[first]}, by their scans; the two count as one unit"
         ledger.add("noted", reason, code=SAME_PERSON, participant_id=ids[row])
         duplicates.append((ids[first], ids[row]))
@@ -76,25 +73,16 @@ def _new_links(known: DisjointSet, groups: Groups) -> list[tuple[int, int]]:
     return [(first, row) for first, *others in groups for row in others if known.merge(first, row)]
 
 
-def can_tell_apart(cohort: Cohort) -> bool:
-    return max(map(len, cohort.regions.values())) >= _LEAST_REGIONS
-
-
-def telling_features(cohort: Cohort) -> np.ndarray:
-    """(person, edge) `root` features of the parcellation that has the most regions."""
-    finest = max(cohort.parcellations, key=lambda one: len(one.regions))
-    size = len(finest.regions)
-    if size > _MOST_REGIONS:
-        finest = finest.take_regions(np.linspace(0, size - 1, _MOST_REGIONS // 2).astype(int))
-    return measure_roots(replace(cohort, parcellations=(finest,)))
+def _repeats_in(X: np.ndarray, sites: np.ndarray | None) -> Repeats:
+    return find_repeats(X, sites) if X.shape[1] >= LEAST_COLUMNS else Repeats([], [])
 
 
 def find_repeats(X: np.ndarray, sites: np.ndarray | None = None) -> Repeats:
     """Group the rows of `X` (scan, edge) by person. Rows with no match are in no group."""
     n = len(X)
     likeness = Likeness(X, sites)
-    pairs = likeness.close_pairs(np.arange(n))
-    chance = Chance(pairs.z, n * (n - 1) / 2, n, X.shape[1])
+    pairs = likeness.close_pairs(np.arange(n), np.arange(n))
+    chance = _Chance(pairs.z, n * (n - 1) / 2, n, X.shape[1])
     is_likely = chance.are_likely()
     is_sure = (chance.by_noise <= _SURE_BY_CHANCE) & (
         (pairs.z >= _SURE_Z) | (pairs.cosine >= _SURE_COSINE)
@@ -117,8 +105,24 @@ def find_repeats(X: np.ndarray, sites: np.ndarray | None = None) -> Repeats:
     )
 
 
+def find_known(new: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Which rows of `new` (scan, column) are likely to be of a person in `known`."""
+    if new.shape[1] < LEAST_COLUMNS:
+        return np.zeros(len(new), dtype=bool)
+    rows = np.arange(len(new))
+    pairs = Likeness(np.vstack([new, known])).close_pairs(rows, len(new) + np.arange(len(known)))
+    best = pairs.take(~pd.Series(pairs.first).duplicated().to_numpy())
+    n_pairs = len(new) * len(known)
+    chance = _Chance(best.z, n_pairs, 2 * n_pairs / (len(new) + len(known)), new.shape[1])
+    is_likely = chance.are_likely()
+    if is_likely.sum() >= _REPEATING_SHARE * len(new):
+        # If the typical match only just counts, as many more lie just below it.
+        is_likely |= best.z >= max(np.median(best.z[is_likely]) - 2, _REPEATING_Z[0])
+    return np.isin(rows, best.first[is_likely])
+
+
 @dataclass(frozen=True, eq=False)
-class Chance:
+class _Chance:
     """How many pairs of strangers would reach each of `z`, which falls from the highest."""
 
     z: np.ndarray

@@ -40,7 +40,7 @@ _TAGS = {
     "Rescale": "rescale",
     "RidgeClassifier": "ridge-classifier",
     "RidgeRegressor": "ridge-regressor",
-    "Signatures": "signatures",
+    "Signatures": "feature-signatures",
     "TangentSpace": "tangent",
     "TemplateDecoder": "templates",
     "Timeline": "run-grid",

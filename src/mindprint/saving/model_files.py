@@ -14,6 +14,7 @@ from mindprint.errors import InputError, listing
 from mindprint.saving import format_1
 from mindprint.saving.encoding import Store
 from mindprint.saving.signatures import Signatures
+from mindprint.saving.signatures_format_1 import FeatureSignatures
 from mindprint.saving.skops_data import describe_estimators
 from mindprint.saving.trained import TrainedModel
 
@@ -116,7 +117,8 @@ def _read(folder: Path) -> TrainedModel:
     if needs_skops:
         store.estimators = _load_estimators(files[_ESTIMATORS], folder)
     model = store.decode(tree)
-    if not isinstance(model, TrainedModel) or not isinstance(signatures, Signatures | None):
+    has_signatures = isinstance(signatures, Signatures | FeatureSignatures | None)
+    if not isinstance(model, TrainedModel) or not has_signatures:
         raise TypeError("it holds something else")
     return replace(model, signatures=signatures)
 
@@ -134,7 +136,7 @@ def _checked_files(folder: Path, index: dict[str, Any]) -> dict[str, bytes]:
     return files
 
 
-def _dump_signatures(signatures: Signatures) -> bytes:
+def _dump_signatures(signatures: Signatures | FeatureSignatures) -> bytes:
     """The file carries its own tree, so that deleting it leaves nothing of them behind."""
     store = Store()
     tree = json.dumps(store.encode(signatures)).encode()

@@ -24,7 +24,7 @@ _TRAINED = (
     "name pipeline measures regions band target classes[output]? expected[output] baseline[column] "
     "above_chance cuts[cut]? site required grid window events for_new_events"
 )
-_SIGNATURES = "mean[column] scale[column] directions[column,byte] signs[sample,byte] ids[sample]"
+_SIGNATURES = "connections time_courses ids[id] digests[digest]"
 _COMBAT = (
     f"new_covariates {_WIDTH} sites_[site] design_ slopes_[term,column] mean_[column] "
     "shift_[site,column] scale_[site,column]"
@@ -41,6 +41,14 @@ _TEMPLATES = (
 _ROWS = (
     SavedType("trained-model", "saving.trained:TrainedModel", _TRAINED, "signatures"),
     SavedType("signatures", "saving.signatures:Signatures", _SIGNATURES),
+    SavedType(
+        "signs", "saving.signatures:Signs", "columns[end,pair] mean[end,pair] bits[row,byte]"
+    ),
+    SavedType(
+        "feature-signatures",
+        "saving.signatures_format_1:FeatureSignatures",
+        "mean[column] scale[column] directions[column,byte] signs[sample,byte] ids[sample]",
+    ),
     SavedType(
         "regions",
         "cohort.regions:Regions",

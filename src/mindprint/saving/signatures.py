@@ -1,87 +1,113 @@
 """Recognising the people whom a model was trained on, so that none of them can validate it."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from mindprint.cohort import Cohort
 from mindprint.features.scaling import column_means
-from mindprint.runtime.arrays import pieces
+from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.recognition import find_known
+from mindprint.samples.samples import Samples
+from mindprint.samples.telling import connections, time_courses
 
-_COLUMNS = 512
-_BITS = 256
-_LEAST_COLUMNS = 10
-_SAME_SCAN = 0.98
-_SAME_PERSON = 0.5
+# One bit for two columns, within these bounds.
+_BITS = (128, 16384)
+_DIGESTED_EDGES = 32
+# With fewer edges, strangers can share a digest, and only the ids are left.
+_LEAST_EDGES = 10
+_LEAST_TO_CENTRE = 5
 _SHARED_COHORT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Signatures:
-    """For each training sample, a hash of its id and the signs of random sums of its features.
+class Signs:
+    """For each pair of `columns`, a bit per person: which of the two is further above its `mean`.
 
-    The signs give the angle between two samples. They also give a blurred copy of the features,
-    so these are kept in a file of their own, which is left out of a model that is shared.
+    They give the angle between two people's rows, but not the rows.
     """
 
+    columns: np.ndarray
     mean: np.ndarray
-    scale: np.ndarray
-    directions: np.ndarray
-    signs: np.ndarray
-    ids: np.ndarray
+    bits: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, people: np.ndarray) -> "Signatures":
-        part = _some_columns(X, _COLUMNS)
-        mean = column_means(part)
-        scale = np.maximum(np.nan_to_num(part - mean).std(axis=0), 1e-12)
-        directions = np.random.default_rng(0).integers(
-            256, size=(len(mean), _BITS // 8), dtype=np.uint8
+    def of(cls, X: np.ndarray, rows: np.ndarray) -> "Signs":
+        order = generator(0, Stream.RECOGNITION).permutation(X.shape[1])
+        n_pairs = min(X.shape[1] // 2, _BITS[1])
+        columns = order[: 2 * n_pairs].reshape(2, n_pairs)
+        mean = column_means(X)[columns]
+        packed = sorted(np.packbits(_contrasts(X[row], columns, mean) > 0).tolist() for row in rows)
+        return cls(columns, mean, np.array(packed, dtype=np.uint8))
+
+    def matches(self, X: np.ndarray) -> np.ndarray:
+        # A new cohort's own mean takes with it what its pipeline or scanner does to everyone.
+        mean = column_means(X)[self.columns] if len(X) >= _LEAST_TO_CENTRE else self.mean
+        new = np.array([_contrasts(row, self.columns, mean) for row in X], dtype=np.float32)
+        new /= np.maximum(np.abs(new).sum(axis=1, keepdims=True), 1e-12) / max(new.shape[1], 1)
+        known = np.unpackbits(self.bits, axis=1, count=new.shape[1]).astype(np.float32) * 2 - 1
+        return find_known(np.tanh(new), known)
+
+
+@dataclass(frozen=True, eq=False)
+class Signatures:
+    """Sorted lists of the training people. No entry can be tied to one in another list.
+
+    `ids` are hashes of their ids, and `digests` of some of their edges.
+    """
+
+    connections: Signs
+    time_courses: Signs
+    ids: np.ndarray
+    digests: np.ndarray
+
+    @classmethod
+    def of(cls, cohort: Cohort, people: np.ndarray) -> "Signatures":
+        """`people` are the ids of those in the cohort who were trained on."""
+        rows = np.flatnonzero(cohort.participants.index.isin(people))
+        X = connections(cohort)
+        return cls(
+            Signs.of(X, rows),
+            Signs.of(time_courses(cohort), rows),
+            np.unique(hashed(cohort.ids[rows])),
+            np.unique(_digests(X)[rows]),
         )
-        signs = _signs((part - mean) / scale, directions)
-        return cls(mean, scale, directions, np.packbits(signs > 0, axis=1), _hashed(people))
 
-    def trained_on(self, X: np.ndarray, people: np.ndarray) -> np.ndarray:
-        """Which samples are of a training person.
+    def trained_on(self, cohort: Cohort, samples: Samples) -> np.ndarray:
+        """Which of the cohort's `samples` are of a training person.
 
-        That is a near-identical scan under any id, or a similar one under the same id. Cohorts
-        reuse ids, so an id alone counts only once many of the shared ids prove to be the same
-        people.
+        That is anyone whose scan matches, under any id. Cohorts reuse ids, so an id alone counts
+        only once many of the shared ids prove to be the same people.
         """
-        ids = _hashed(people)
-        has_id = np.isin(ids, self.ids)
-        if len(self.mean) < _LEAST_COLUMNS:
-            return has_id
-        part = _some_columns(X, len(self.mean))
-        signs = _signs((part - self.mean) / self.scale, self.directions)
-        known = _plus_minus(self.signs)
-        likeness = np.empty(len(X))
-        nearest = np.empty(len(X), dtype=int)
-        for rows in pieces(len(X), len(known)):
-            agreement = signs[rows] @ known.T / known.shape[1]
-            likeness[rows] = np.sin(np.pi / 2 * agreement.max(axis=1))
-            nearest[rows] = agreement.argmax(axis=1)
-        is_self = self.ids[nearest] == ids
-        is_same_cohort = is_self.sum() >= max(3, _SHARED_COHORT * has_id.sum())
-        return np.asarray(
-            (likeness > _SAME_SCAN)
-            | (is_self & (likeness > _SAME_PERSON))
-            | (has_id & is_same_cohort)
-        )
+        has_id = np.isin(hashed(cohort.ids), self.ids)
+        X = connections(cohort)
+        found = np.isin(_digests(X), self.digests) | self.connections.matches(X)
+        found |= self.time_courses.matches(time_courses(cohort))
+        is_same_cohort = (found & has_id).sum() >= max(3, _SHARED_COHORT * has_id.sum())
+        if X.shape[1] < _LEAST_EDGES:
+            found = has_id
+        elif is_same_cohort:
+            found |= has_id
+        if unmatched := (has_id & ~found).sum():
+            reason = f"{unmatched} ids were also in the training set, but their scans do not match"
+            cohort.ledger.add("noted", reason, code="ids_reused")
+        return pd.Series(found, index=cohort.ids)[samples.info.person].to_numpy()
 
 
-def _some_columns(X: np.ndarray, most: int) -> np.ndarray:
-    return X[:, np.unique(np.linspace(0, X.shape[1] - 1, most).astype(int))]
-
-
-def _plus_minus(bits: np.ndarray) -> np.ndarray:
-    return np.unpackbits(bits, axis=1).astype(np.float32) * 2 - 1
-
-
-def _signs(scores: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    return np.where(np.nan_to_num(scores) @ _plus_minus(directions) > 0, 1, -1).astype(np.float32)
-
-
-def _hashed(people: np.ndarray) -> np.ndarray:
-    digests = b"".join(hashlib.sha256(str(person).encode()).digest()[:8] for person in people)
+def hashed(texts: Iterable[object]) -> np.ndarray:
+    digests = b"".join(hashlib.sha256(str(text).encode()).digest()[:8] for text in texts)
     return np.frombuffer(digests, dtype="<i8")
+
+
+def _contrasts(row: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Differences between paired columns, and then their sums if there are too few pairs."""
+    first, second = np.nan_to_num(row[columns] - mean)
+    return np.concatenate([first - second, first + second])[: max(len(first), _BITS[0])]
+
+
+def _digests(X: np.ndarray) -> np.ndarray:
+    some = X[:, :: -(-X.shape[1] // _DIGESTED_EDGES)]
+    return hashed(np.rint(1000 * np.nan_to_num(some)).astype(int).tolist())

@@ -11,6 +11,7 @@ from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.saving.signatures import Signatures
+from mindprint.saving.signatures_format_1 import FeatureSignatures
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +28,7 @@ class TrainedModel:
     """The training mean of the target, or each class's share."""
     baseline: np.ndarray
     """The training mean of the cleaned features, which explanations start from."""
-    signatures: Signatures | None
+    signatures: Signatures | FeatureSignatures | None
     """None for a model that was shared without the means of recognising its training people."""
     above_chance: str
     cuts: np.ndarray | None = None

@@ -1,0 +1,53 @@
+"""What tells one person's scans from another's, in the parcellation with the most regions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mindprint.cohort import Cohort, Parcellation, Run
+from mindprint.samples.people import measure_roots
+
+# More regions cost time for little gain.
+_MOST_REGIONS = 400
+_COURSE_REGIONS = 32
+_COURSE_STEPS = 32
+_STEP_VOLUMES = 3
+
+
+def connections(cohort: Cohort) -> np.ndarray:
+    """(person, edge) `root` features, which a person's other scans share."""
+    finest = _finest(cohort)
+    if len(finest.regions) > _MOST_REGIONS:
+        finest = finest.take_regions(_spaced(finest, _MOST_REGIONS // 2))
+    return measure_roots(replace(cohort, parcellations=(finest,)))
+
+
+def time_courses(cohort: Cohort) -> np.ndarray:
+    """How some regions rise and fall early in each first run, which other pipelines preserve.
+
+    The rows of people with matrices are zero.
+    """
+    finest = _finest(cohort)
+    regions = _spaced(finest, _COURSE_REGIONS)
+    return np.array([_course(runs[0], regions) for runs in finest.runs])
+
+
+def _finest(cohort: Cohort) -> Parcellation:
+    return max(cohort.parcellations, key=lambda one: len(one.regions))
+
+
+def _spaced(parcellation: Parcellation, most: int) -> np.ndarray:
+    return np.unique(np.linspace(0, len(parcellation.regions) - 1, most).astype(int))
+
+
+def _course(run: Run, regions: np.ndarray) -> np.ndarray:
+    volumes = np.full((_COURSE_STEPS * _STEP_VOLUMES, len(regions)), np.nan, dtype=np.float32)
+    if not run.is_matrix:
+        start = run.values[: len(volumes), regions]
+        volumes[: len(start)] = start
+    # Changes between short sums keep the frequencies that every pipeline passes.
+    steps = volumes.reshape(_COURSE_STEPS, _STEP_VOLUMES, -1).sum(axis=1)
+    changes = np.nan_to_num(np.diff(steps, axis=0))
+    changes /= np.maximum(np.linalg.norm(changes, axis=0), 1e-30)
+    # Some pipelines remove the global signal.
+    return (changes - changes.mean(axis=1, keepdims=True)).ravel()
