@@ -42,10 +42,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
+    if name == "plots":
+        return import_module("mindprint.plots")
     if name not in _MODULES:
         raise AttributeError(f"module 'mindprint' has no attribute '{name}'")
     return getattr(import_module(f"mindprint.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted([*__all__, "plots"])

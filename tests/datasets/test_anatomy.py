@@ -1,16 +1,16 @@
-import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from nilearn import datasets, image
+from nilearn import datasets
 
+from benchmarks.anatomy import majority_networks
 from mindprint import InputError
 from mindprint.cohort import Ledger, Regions
 from mindprint.datasets.anatomy import anatomy_table
 from mindprint.datasets.known_atlases import ATLAS_WORDS
 from mindprint.datasets.landmarks import data_table, locate
 from mindprint.datasets.region_sets import REGION_SETS
-from mindprint.datasets.yeo import YEO7, in_order
+from mindprint.datasets.yeo import in_order
 
 KNOWN = data_table("atlases")
 
@@ -31,22 +31,13 @@ def known(atlas):
     return KNOWN[KNOWN["atlas"] == atlas].reset_index(drop=True)
 
 
-def majority_networks(folder, atlas):
-    """Centre and commonest network of each parcel that lies mostly in Yeo's cortex."""
-    yeo = nib.load(folder / "atlases" / "yeo7.nii.gz")
-    networks = np.asarray(yeo.dataobj, int)
-    labels = image.resample_to_img(folder / "atlases" / f"{atlas}.nii.gz", yeo, "nearest")
-    voxels = pd.DataFrame(np.argwhere(labels.get_fdata() > 0))
-    parcels = voxels.assign(network=networks[labels.get_fdata() > 0]).groupby(
-        labels.get_fdata()[labels.get_fdata() > 0].astype(int)
-    )
-    commonest = parcels["network"].agg(lambda n: n[n > 0].mode()[0] if (n > 0).mean() > 0.5 else 0)
-    centres = nib.affines.apply_affine(yeo.affine, parcels[[0, 1, 2]].mean()[commonest > 0])
-    return centres, commonest[commonest > 0].map(dict(enumerate(YEO7.values(), 1)))
+def truth_of(real_data, atlas):
+    folder = real_data / "atlases"
+    return majority_networks(folder / "yeo7.nii.gz", folder / f"{atlas}.nii.gz")
 
 
 def test_cc200s_parcels_get_the_network_that_covers_most_of_them(real_data):
-    centres, truth = majority_networks(real_data, "cc200")
+    centres, truth = truth_of(real_data, "cc200")
     by_atlas = described(Regions.numbered(200), atlas="cc200")["network"].to_numpy()
     assert len(truth) > 150
     assert np.mean(by_atlas[truth.index - 1] == truth) >= 0.98
@@ -54,7 +45,7 @@ def test_cc200s_parcels_get_the_network_that_covers_most_of_them(real_data):
 
 
 def test_coordinates_alone_find_the_networks_of_other_atlases(real_data):
-    centres, truth = majority_networks(real_data, "aal116")
+    centres, truth = truth_of(real_data, "aal116")
     assert np.mean(locate(centres)["yeo7"].to_numpy() == truth) >= 0.9
 
 

@@ -23,7 +23,7 @@ addEventListener("load", () => {
   const column = (index) => [...table.tBodies[0].rows]
     .filter((row) => !row.hidden).map((row) => row.cells[index].textContent);
   const titles = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
-  const index = Math.max(titles.indexOf("score"), 0);
+  const index = Math.max(titles.indexOf("Score"), 0);
   const found = { problems, title: document.title, names: column(0) };
   found.requests = performance.getEntriesByType("resource").map((entry) => entry.name);
   found.broken = [...document.images].filter((image) => !image.naturalWidth).length;
@@ -130,6 +130,9 @@ def test_every_kind_of_report_opens_cleanly(name, tmp_path):
     report = mindprint.save(ANALYSES[name](hostile_cohort()), tmp_path / "out")
     assert not re.search(r"\bnan\b", re.sub(r'base64,[^"]*', "", report.read_text("utf-8")))
     assert open_in_chromium(report, tmp_path)["names"]
+    headings = re.findall(r"<th [^>]*>(.*?)</th>", report.read_text("utf-8"))
+    assert not [one for one in headings if re.fullmatch(r"[a-z0-9]+(_\w+)+", one)]
+    assert "0.000999<" not in report.read_text("utf-8")
 
 
 def test_a_model_at_chance_presents_no_biomarker(tmp_path):

@@ -20,6 +20,7 @@ from mindprint.cohort.codes import with_gaps
 from mindprint.cohort.column_names import column_about, displacement_column
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock, with_tr
+from mindprint.datasets.anatomy import anatomy_table
 from mindprint.errors import InputError, listing
 from mindprint.read.alignment import align_regions
 from mindprint.read.events import events_from_table, read_events
@@ -48,7 +49,10 @@ def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
         return _filtered(replace(recognised, parcellations=narrowed.parcellations), settings.band)
 
     choices = (settings.where, settings.max_fd, settings.regions, settings.band, str(settings.tr))
-    return cached((cohort, *choices, *_label_columns(settings)), compute).with_own_ledger()
+    prepared = cached((cohort, *choices, *_label_columns(settings)), compute).with_own_ledger()
+    # An atlas that does not fit is refused before the analysis, not after it.
+    anatomy_of(prepared, settings)
+    return prepared
 
 
 def prepare_as_trained(
@@ -58,6 +62,11 @@ def prepare_as_trained(
     _require_cohort(cohort)
     chosen = _choose_people(cohort.with_own_ledger(), settings)
     return _filtered(recognise(_aligned(chosen, regions), _sites(chosen, settings)), band)
+
+
+def anatomy_of(cohort: Cohort, settings: PeopleSettings) -> pd.DataFrame:
+    """anatomy.tsv. What was recognised, or could not be placed, joins the cohort's ledger."""
+    return anatomy_table(cohort.regions, cohort.ledger, settings.anatomy, settings.networks)
 
 
 def with_roles(

@@ -208,6 +208,10 @@ class _Predicting:
         weights = weight_table(final, index, outputs) if explanations else None
         if weights is not None:
             tables["weights"] = weights
+        if explanations and not settings.leak:
+            tables |= supervised.carrier_tables(
+                main, final, held, explanations[0], self.samples, self.permutations
+            )
         tables |= selections.tables(index, self.cohort.ledger)
         return Prediction(
             analysis="predict",

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Generic, TypeVar
 
 import pandas as pd
 
+from mindprint.analyses.inputs import anatomy_of
 from mindprint.analyses.registry import QUESTIONS
 from mindprint.analyses.settings import (
     ApplySettings,
@@ -16,6 +18,7 @@ from mindprint.analyses.settings import (
 from mindprint.catalogue.recipes import Recipe
 from mindprint.cohort import Cohort
 from mindprint.cohort.roles import Roles
+from mindprint.datasets.anatomy import with_anatomy
 from mindprint.errors import choose
 from mindprint.evaluate.tables import Scored
 from mindprint.evaluate.targets import Target
@@ -49,6 +52,12 @@ class Result(Generic[S]):
     explanations: Sequence[Explanation] = ()
     model: TrainedModel | None = None
 
+    def __post_init__(self) -> None:
+        if "anatomy" not in self.tables:
+            anatomy = anatomy_of(self.cohort, self.settings)
+            named = {name: with_anatomy(table, anatomy) for name, table in self.tables.items()}
+            self.tables.update(named, anatomy=anatomy)
+
     @property
     def ledger(self) -> pd.DataFrame:
         return self.cohort.ledger.table()
@@ -65,6 +74,10 @@ class Result(Generic[S]):
         if name not in tables:
             raise AttributeError(f"This result has no {name}. Its tables: {', '.join(tables)}.")
         return tables[name]
+
+    def _repr_html_(self) -> str:
+        # By name, as the registry finds pages: reports stand above analyses.
+        return str(resolve_name("mindprint.report.notebook:result_html")(self))
 
     def __repr__(self) -> str:
         return (

@@ -42,6 +42,10 @@ class PeopleSettings(Settings):
     """Repetition time in seconds, or the column that holds it; by default from sidecars."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seed of every random choice."""
+    anatomy: Several[str] = ()
+    """The atlas that the regions are from, one for each DATA: cc200, schaefer200, aal116, ..."""
+    networks: Literal["yeo7", "yeo17", "given"] | None = None
+    """How regions are grouped; by default by regions.tsv's own networks, or else yeo7."""
 
 
 class WorkerSettings(Settings):
@@ -251,3 +255,14 @@ class SubtypeSettings(CohortSettings, ConfoundSettings, EncoderSettings):
     """Columns to relate to the subtypes; by default all that vary."""
     permutations: Permutations = 200
     """Simulated single clouds for the test that subtypes exist."""
+
+
+class ExportSettings(Settings):
+    figures: Several[str] = ()
+    """The figures to write, as named in the result's figures/ folder; by default all."""
+    format: Several[Literal["pdf", "svg", "png", "tiff"]] = ("pdf", "svg")
+    """File formats. Text stays editable in PDF and SVG; the others have 300 dots an inch."""
+    width: Literal["single", "one-and-a-half", "double"] | None = None
+    """Columns of a journal: 89, 120 or 183 mm; by default single or double, as each needs."""
+    atlas_image: Annotated[Path | None, Meaning.PATH] = None
+    """The parcellation's label image (NIfTI, or CIFTI .dlabel.nii), to write maps of regions."""

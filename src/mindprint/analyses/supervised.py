@@ -1,12 +1,14 @@
 """What `predict` and `decode` share: cross-validating recipes, explaining them, and the model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mindprint.analyses.inputs import anatomy_of
 from mindprint.analyses.results import Tables
 from mindprint.analyses.settings import ConfoundSettings, SupervisedSettings
 from mindprint.catalogue.cleaning import Cleaning
@@ -20,6 +22,7 @@ from mindprint.evaluate.engine import Inspector
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.latents import active_latents, note_collapse
 from mindprint.evaluate.schemes import Splitting
+from mindprint.evaluate.scoring import main_metric, null_scores
 from mindprint.evaluate.splits import Scheme
 from mindprint.evaluate.tables import (
     Scored,
@@ -34,10 +37,19 @@ from mindprint.explain.attribution import Explainer, training_baseline
 from mindprint.explain.dominant import DominantRegions
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation
+from mindprint.explain.network_scores import MOST_NETWORKS, network_scores
+from mindprint.explain.networks import (
+    NetworkIndex,
+    Outcomes,
+    edge_patterns,
+    has_networks,
+    network_patterns,
+)
 from mindprint.explain.tables import explanation_tables, explanations_of
 from mindprint.features.layout import Layout
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
+from mindprint.samples.measures import FisherZ, Measure
 from mindprint.samples.samples import Samples
 from mindprint.saving.encoding import as_stored
 from mindprint.saving.signatures import Signatures
@@ -155,11 +167,60 @@ class Supervised:
             "group_scores": group_table(main_scored, groupings, samples.info.groups, seed),
             **explanation_tables(explanations, self.names),
         }
+        held = scored[0].held
+        if held.null_outputs is not None:
+            metric = main_metric(held)
+            nulls = {"metric": metric, "value": null_scores(held, metric)}
+            tables["permutations"] = pd.DataFrame(nulls)
         if self.settings.learning_curve:
             tables["learning_curve"] = learning_curve(
                 scored[0], main.pipeline, samples, self.target, self.scheme, seed
             )
         return tables
+
+    def carrier_tables(
+        self,
+        main: Candidate,
+        final: Fitted,
+        held: HeldOut,
+        explanation: Explanation,
+        measure: Callable[[tuple[Measure, ...]], Samples],
+        permutations: int,
+    ) -> Tables:
+        """The edges and networks that follow the target, and what each network predicts."""
+        outcomes = Outcomes.of(self.target, main.samples.info, permutations, self.settings.seed)
+        tables = {}
+        edges = explanation.edge_table
+        if edges is not None and edges["p_value"].notna().any():
+            X = final.pipeline.cleaned(main.samples)
+            index = explanation.feature_index
+            tables["edges"] = edge_patterns(X, index, outcomes, edges["p_value"])
+        if not has_networks(self._anatomy):
+            return tables
+        # A Fisher z is about its two regions alone, while the models' features mix in the others.
+        plain = measure((FisherZ(),))
+        networks = self._networks(plain)
+        tables["networks"] = network_patterns(plain.X, networks, outcomes)
+        has_edges = all(block.is_edges for block in main.samples.layout)
+        return tables | self.network_scores(main.samples if has_edges else plain, held)
+
+    def network_scores(self, samples: Samples, held: HeldOut) -> Tables:
+        """Nothing, where the regions are in too few or too many networks to compare."""
+        networks = self._networks(samples)
+        if not 1 < len(networks.names) <= MOST_NETWORKS:
+            return {}
+        folds = [fold for fold in self.scheme.folds if fold.repeat == 0]
+        ledger = self.cohort.ledger
+        seed = self.settings.seed
+        table = network_scores(samples, networks, self.target, folds, held, ledger, seed)
+        return {"network_scores": table}
+
+    @cached_property
+    def _anatomy(self) -> pd.DataFrame:
+        return anatomy_of(self.cohort, self.settings)
+
+    def _networks(self, samples: Samples) -> NetworkIndex:
+        return NetworkIndex(FeatureIndex(samples.layout, self.cohort.regions), self._anatomy)
 
     def final_fit(self, candidate: Candidate) -> Fitted:
         return engine.fit_on_everyone(

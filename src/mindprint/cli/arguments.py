@@ -39,6 +39,10 @@ def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
         )
         _add_settings(parser, settings.WorkerSettings)
         _add_settings(parser, settings.DeviceSettings)
+    elif command == "export":
+        add("result", type=Path, metavar="RESULT_DIR", help="the --out folder of an analysis")
+        add("--out", type=Path, required=True, metavar="DIR", help="folder for the files")
+        _add_settings(parser, settings.ExportSettings)
     elif command == "fetch":
         add("name", choices=["abide", "pixar"])
         add("out", type=Path, metavar="DIR")

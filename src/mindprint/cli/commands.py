@@ -4,7 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from mindprint.analyses.registry import ANALYSES, Analysis
-from mindprint.analyses.settings import InspectSettings, ReadSettings, WorkerSettings
+from mindprint.analyses.settings import (
+    ExportSettings,
+    InspectSettings,
+    ReadSettings,
+    WorkerSettings,
+)
 from mindprint.cli.console import progress_bars
 from mindprint.runtime.settings import Settings
 from mindprint.runtime.workers import workers
@@ -45,7 +50,7 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
     with result_folder(given["out"], paths) as folder:
         cohort = read_cohort(given["data"], given["participants"], **_take(given, ReadSettings))
         page = write_result(analysis.function(cohort=cohort, **inputs, **settings), folder)
-    return "\n".join([page.summary(), *page.notes, _where(given["out"])]), 0
+    return "\n".join([page.summary(with_notes=True), _where(given["out"])]), 0
 
 
 def _where(out: Path) -> str:
@@ -105,6 +110,13 @@ def _run(given: dict[str, Any]) -> tuple[str, int]:
     )
 
 
+def _export(given: dict[str, Any]) -> tuple[str, int]:
+    from mindprint.report.exports import export
+
+    paths = export(given["result"], given["out"], ExportSettings(**_take(given, ExportSettings)))
+    return "\n".join(map(str, paths)), 0
+
+
 def _study(given: dict[str, Any]) -> tuple[str, int]:
     from mindprint.studies.study_file import built_in_text
 
@@ -118,4 +130,5 @@ _OTHERS = {
     "fetch": _fetch,
     "run": _run,
     "study": _study,
+    "export": _export,
 }

@@ -15,6 +15,7 @@ COMMANDS = {
     "demo": "Analyse simulated cohorts with planted effects; nothing is downloaded.",
     "inspect": "Show what is found, matched and left out.",
     **{name: analysis.purpose for name, analysis in ANALYSES.items()},
+    "export": "Write a result's figures as PDF or SVG, and its maps for brain viewers.",
     "extract": "Turn fMRIPrep or other MNI images into region series.",
     "fetch": "Download the public ABIDE or Partly Cloudy data.",
     "run": "Run a study file, or the built-in study movie or autism.",

@@ -97,6 +97,20 @@ class Cohort:
         parts = ", ".join(f"{p.name} ({len(p.regions)} regions)" for p in self.parcellations)
         return f"<Cohort of {len(self)} people: {parts}>"
 
+    def _repr_html_(self) -> str:
+        parcellations = pd.DataFrame(
+            [(p.name, len(p.regions), sum(map(len, p.runs))) for p in self.parcellations],
+            columns=["Parcellation", "Regions", "Runs"],
+        )
+        people = self.participants.to_html(max_rows=8, max_cols=20, na_rep="–", border=0)
+        actions = self.ledger.table()["action"].value_counts()
+        ledger = ", ".join(f"{count} {action}" for action, count in actions.items()) or "none"
+        return (
+            f"<div><h3>Cohort of {len(self):,} people</h3>"
+            f"{parcellations.to_html(index=False, border=0)}{people}"
+            f"<p>Rows of <code>.ledger.table()</code>: {ledger}.</p></div>"
+        )
+
     @property
     def ids(self) -> np.ndarray:
         return self.participants.index.to_numpy(dtype=object)

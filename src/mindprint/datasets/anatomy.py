@@ -44,7 +44,7 @@ def anatomy_table(
     """
     if atlases and len(atlases) != len(parcellations):
         raise InputError(
-            f"--atlas names {len(atlases)} atlases for {len(parcellations)} parcellations "
+            f"--anatomy names {len(atlases)} atlases for {len(parcellations)} parcellations "
             f"({listing(parcellations)}). Give one for each, in order; 'auto' skips one."
         )
     without = [name for name, regions in parcellations.items() if regions.networks is None]
@@ -60,7 +60,7 @@ def anatomy_table(
         if networks is not None and table["network"].isna().all():
             raise InputError(
                 f"--networks {networks} needs to know where the regions of {name} are. Name "
-                "their atlas with --atlas, or give MNI coordinates x, y and z in a regions.tsv."
+                "their atlas with --anatomy, or give MNI coordinates x, y and z in a regions.tsv."
             )
         tables.append(table)
     table = pd.concat(tables, ignore_index=True)
@@ -72,6 +72,25 @@ def anatomy_table(
         table["network"] = table["network"].fillna(UNASSIGNED)
     table["grouping"] = grouping if table["network"].notna().any() else None
     return table[[*_COLUMNS, *XYZ, "atlas", "grouping"]]
+
+
+def with_anatomy(table: pd.DataFrame, anatomy: pd.DataFrame) -> pd.DataFrame:
+    """A table of edges, with its regions' readable names and networks in new last columns."""
+    if not {"parcellation", "region_a", "region_b"} <= set(table):
+        return table
+    rows = {end: region_rows(anatomy, table, f"region_{end}") for end in "ab"}
+    added = {
+        f"{column}_{end}": anatomy[column].array.take(rows[end], allow_fill=True)
+        for column in ("anatomy", "network")
+        for end in "ab"
+    }
+    return table.assign(**added)
+
+
+def region_rows(anatomy: pd.DataFrame, table: pd.DataFrame, column: str) -> np.ndarray:
+    """The row of `anatomy` of each region named in a column of `table`; -1 for other names."""
+    known = pd.MultiIndex.from_frame(anatomy[["parcellation", "region"]])
+    return np.asarray(known.get_indexer(pd.MultiIndex.from_frame(table[["parcellation", column]])))
 
 
 def _describe(regions: Regions, parcellation: str, atlas: str, ledger: Ledger) -> pd.DataFrame:
@@ -106,10 +125,9 @@ def _from_schaefer_names(names: Sequence[str]) -> pd.DataFrame:
     for row, name in enumerate(names):
         if parts := SCHAEFER_NAME.fullmatch(name):
             side, code, rest = parts.groups()
+            yeo17 = YEO17.get(code)
             if code == "Limbic" and rest.startswith(("OFC", "TempPole")):
                 yeo17 = YEO17["LimbicB" if rest.startswith("OFC") else "LimbicA"]
-            else:
-                yeo17 = YEO17.get(code)
             # A 17-network name goes with the one of the seven that holds most of that network.
             parent = "Default" if code == "TempPar" else re.sub(r"(Cent|Peri|[ABC])$", "", code)
             side = "left" if side == "L" else "right"

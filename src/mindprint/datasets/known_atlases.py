@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ def named_atlas(regions: Regions, atlas: str, parcellation: str) -> pd.DataFrame
     if (apart_mm := _apart_mm(regions, known, rows)) > _OTHER_PLACE_MM:
         raise InputError(
             f"The coordinates of {parcellation} lie {apart_mm:.0f} mm from those of {atlas}, so "
-            "it is another atlas or another order. Leave --atlas out to go by the coordinates."
+            "it is another atlas or another order. Leave --anatomy out to go by the coordinates."
         )
     return _facts(regions, known, rows)
 
@@ -128,15 +128,17 @@ def _by_name(regions: Regions, known: pd.DataFrame) -> np.ndarray:
 
 
 def _keys(names: Iterable[str]) -> list[str]:
+    return list(map(_key, names))
+
+
+@lru_cache(maxsize=2**14)
+def _key(name: str) -> str:
     """One spelling for "L_V1_ROI", "V1_L" and "Left V1", and for "Cerebelum" and "Cerebellum"."""
-    keys = []
-    for name in names:
-        words = re.findall(r"[a-z]+|\d+", re.sub(r"^1?7networks_|_roi$", "", name.lower()))
-        words = [_SPELLINGS.get(word, word.lstrip("0")) for word in words]
-        if words and words[0] not in ("l", "r") and words[-1] in ("l", "r"):
-            words = [words[-1], *words[:-1]]
-        keys.append(" ".join(words))
-    return keys
+    words = re.findall(r"[a-z]+|\d+", re.sub(r"^1?7networks_|_roi$", "", name.lower()))
+    words = [_SPELLINGS.get(word, word.lstrip("0")) for word in words]
+    if words and words[0] not in ("l", "r") and words[-1] in ("l", "r"):
+        words = [words[-1], *words[:-1]]
+    return " ".join(words)
 
 
 def _has_codes(known: pd.DataFrame) -> bool:

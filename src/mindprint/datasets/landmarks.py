@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from mindprint.datasets.yeo import CEREBELLUM, SUBCORTEX
 
@@ -25,17 +26,19 @@ def data_table(name: str) -> pd.DataFrame:
 
 
 @cache
-def landmarks() -> pd.DataFrame:
-    return data_table("landmarks")
+def landmarks(cortex_only: bool = False) -> pd.DataFrame:
+    table = data_table("landmarks")
+    return table[~table["yeo7"].isin([SUBCORTEX, CEREBELLUM])] if cortex_only else table
+
+
+def near_cortex(xyz_mm: np.ndarray, within_mm: float) -> np.ndarray:
+    distances, _ = KDTree(landmarks(cortex_only=True)[["x", "y", "z"]]).query(xyz_mm)
+    return np.asarray(distances <= within_mm)
 
 
 def locate(xyz_mm: np.ndarray, cortex_only: bool = False) -> pd.DataFrame:
     """`side`, `structure`, `yeo7` and `yeo17` of (point, 3); missing far from grey matter."""
-    from scipy.spatial import KDTree
-
-    table = landmarks()
-    if cortex_only:
-        table = table[~table["yeo7"].isin([SUBCORTEX, CEREBELLUM])]
+    table = landmarks(cortex_only)
     distances, nearest = KDTree(table[["x", "y", "z"]]).query(xyz_mm, _VOTERS)
     weights = table["mm3"].to_numpy()[nearest] * np.exp(-0.5 * (distances / SPREAD_MM) ** 2)
     # The hemispheres touch along the midline, but a region lies in one of them.

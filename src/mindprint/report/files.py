@@ -55,8 +55,7 @@ def write_result(result: Result[Any], folder: Path, **recorded: Any) -> Page:
     write_tables({**result.tables, "ledger": result.ledger}, folder)
     (folder / "methods.md").write_text(page.methods.replace("<", "\\<"), encoding="utf-8")
     write_page(page, folder)
-    figures = {one.name: {"caption": one.caption, "is_wide": one.is_wide} for one in page.figures()}
-    recorded |= {"summary": page.headline, "figures": figures}
+    recorded |= {"summary": page.headline, "figures": page.figure_records()}
     write_record(folder, result.analysis, dict(result.settings), result.cohort.sources, **recorded)
     return page
 

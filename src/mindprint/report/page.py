@@ -1,18 +1,21 @@
 """The parts of a report, and their rendering as one offline page."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
+from pandas.api.types import is_numeric_dtype as is_numeric
 
 from mindprint import __version__
+from mindprint.report.headings import cells, heading
 from mindprint.runtime.tsv import write_tsv
+
+CARRIERS_QUESTION = "Which regions and connections carry it?"
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class Text:
 class Table:
     """`file` names where the rest is, if there are more than `most` rows.
 
-    `link` names a column of relative addresses, which the first column links to.
+    `link` names a column of relative addresses, which the first column links to. `titles` are
+    headings for columns that need more than their names in words.
     """
 
     rows: pd.DataFrame
@@ -35,17 +39,33 @@ class Table:
     most: int = 60
     link: str | None = None
     searchable: bool = False
+    titles: Mapping[str, str] = field(default_factory=dict)
+
+    def columns(self) -> list["Column"]:
+        shown = self.rows.head(self.most)
+        return [
+            Column(self.titles.get(str(name)) or heading(name), cells(values), is_numeric(values))
+            for name, values in shown.items()
+            if name != self.link
+        ]
+
+
+class Column(NamedTuple):
+    heading: str
+    cells: list[str]
+    is_numeric: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """Saved as figures/`name`.svg, with `numbers` beside it."""
+    """Saved as figures/`name`.svg, with `numbers` beside it. `call` says how it was drawn."""
 
     name: str
     svg: bytes
     numbers: pd.DataFrame
     caption: str
     is_wide: bool = False
+    call: Mapping[str, Any] | None = None
 
 
 Item = Text | Table | Figure
@@ -79,17 +99,29 @@ class Page:
     cautions: Sequence[str] = ()
     notes: Sequence[str] = ()
     """What the terminal adds to the first screen."""
+    carriers: str = ""
+    """The answer to `CARRIERS_QUESTION`, which ends the first screen."""
 
     def figures(self) -> list[Figure]:
         return [item for part in self.sections for item in part.items if isinstance(item, Figure)]
 
-    def summary(self) -> str:
+    def figure_records(self) -> dict[str, dict[str, Any]]:
+        """For run.json: all about each figure but its files."""
+        return {
+            one.name: {"caption": one.caption, "is_wide": one.is_wide, "call": one.call}
+            for one in self.figures()
+        }
+
+    def summary(self, with_notes: bool = False) -> str:
         """The first screen as plain text."""
         lines = (
             f"- {answer.question} {answer.verdict.capitalize()}. {answer.reason}"
             for answer in self.answers
         )
-        return "\n".join([self.headline, *filter(None, [self.basis]), *self.cautions, *lines])
+        notes = self.notes if with_notes else ()
+        last = [f"{CARRIERS_QUESTION} {self.carriers}"] if self.carriers else []
+        opening = [self.headline, *filter(None, [self.basis]), *self.cautions]
+        return "\n".join([*opening, *lines, *notes, *last])
 
 
 def section(title: str, *items: Item | Iterable[Item] | None) -> list[Section]:
@@ -109,7 +141,10 @@ def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"cell": _cell, "base64": lambda data: base64.b64encode(data).decode()}
+    environment.filters |= {
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
+    environment.globals["carriers_question"] = CARRIERS_QUESTION
     environment.tests |= {
         kind.__name__.lower(): kind.__instancecheck__ for kind in (Text, Table, Figure)
     }
@@ -123,13 +158,3 @@ def write_page(page: Page, folder: Path) -> None:
         (folder / "figures").mkdir(exist_ok=True)
         (folder / "figures" / f"{figure.name}.svg").write_bytes(figure.svg)
         write_tsv(figure.numbers, folder / "figures" / f"{figure.name}.tsv")
-
-
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return "–"
-    if pd.api.types.is_bool(value):
-        return "yes" if value else "no"
-    if isinstance(value, Real) and not isinstance(value, Integral):
-        return f"{float(value):.0f}" if abs(float(value)) >= 1000 else f"{float(value):.3g}"
-    return str(value)

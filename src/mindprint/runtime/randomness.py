@@ -28,6 +28,8 @@ class Stream(IntEnum):
     NETWORK_VALIDATION = 31
     NETWORK_TRAINING = 32
     RECOGNITION = 40
+    NETWORK_SAMPLE = 50
+    JITTER = 51
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

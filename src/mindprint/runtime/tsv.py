@@ -1,4 +1,4 @@
-"""The one way that tables are written."""
+"""The one way that tables are written, and results' tables read back."""
 
 import csv
 import re
@@ -10,6 +10,11 @@ import pandas as pd
 _ROWS_AT_ONCE = 20_000
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_TEXT_COLUMNS = (
+    "participant_id session event run state model claim trait parcellation label name region "
+    "region_a region_b anatomy anatomy_a anatomy_b side structure network network_a network_b "
+    "outcome by group group_a group_b truth prediction"
+)
 
 
 def as_text(cell: object) -> object:
@@ -30,6 +35,17 @@ def write_tsv(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
             writer.writerows(
                 zip(*(_cells(column, digits) for _, column in part.items()), strict=True)
             )
+
+
+def read_tsv(path: Path) -> pd.DataFrame:
+    """A result's table as `write_tsv` was given it. True and predicted values stay text."""
+    kinds = dict.fromkeys(_TEXT_COLUMNS.split(), str)
+    table = pd.read_csv(path, sep="\t", na_values="n/a", keep_default_na=False, dtype=kinds)
+    escaped = re.compile(rf"^'(?={_FORMULA.pattern})")
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        if table[name].astype(str).str.startswith("'").any():
+            table[name] = table[name].replace(escaped, "", regex=True)
+    return table.rename(columns=lambda name: escaped.sub("", name))
 
 
 def _cells(column: pd.Series, digits: int) -> list[object]:

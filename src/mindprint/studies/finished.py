@@ -10,11 +10,8 @@ from typing import Any
 import pandas as pd
 
 from mindprint.report.page import Figure
+from mindprint.runtime.tsv import read_tsv
 from mindprint.studies.study_file import StudyAnalysis
-
-_TEXT_COLUMNS = dict.fromkeys(
-    ["participant_id", "model", "name", "group", "group_a", "group_b", "run", "region"], str
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +34,7 @@ class Finished:
     def table(self, name: str) -> pd.DataFrame:
         """Empty, if the analysis has no such table."""
         path = self.out / self.place / f"{name}.tsv"
-        if not path.is_file():
-            return pd.DataFrame()
-        return pd.read_csv(
-            path, sep="\t", na_values="n/a", keep_default_na=False, dtype=_TEXT_COLUMNS
-        )
+        return read_tsv(path) if path.is_file() else pd.DataFrame()
 
     def figures(self) -> list[Figure]:
         """Those that the study file asks to have on the combined page."""
@@ -51,7 +44,8 @@ class Finished:
                 f"{self.analysis.name}-{name}",
                 (self.out / self.place / "figures" / f"{name}.svg").read_bytes(),
                 self.table(f"figures/{name}"),
-                **drawn[name],
+                drawn[name]["caption"],
+                drawn[name]["is_wide"],
             )
             for name in self.analysis.heading.figures
             if name in drawn

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from mindprint.report.figures import charts
-from mindprint.report.figures.canvas import BLUE, ORANGE
+from mindprint import plots
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Page, Table, Text, section
 from mindprint.report.pages.scores import score_grid
 from mindprint.report.pages.wording import joined, number, pick, with_interval
@@ -51,7 +51,7 @@ def study_page(
             "Claims" if len(claims) else "Notes",
             [Text(failure, True) for failure in failures],
             map(Text, study.notes),
-            [_claims(claims), Text(RULE)] if len(claims) else None,
+            [*_published(claims), _claims(claims), Text(RULE)] if len(claims) else None,
         ),
         *section(
             "Findings",
@@ -78,6 +78,16 @@ def study_page(
         ),
     ]
     return Page(study.title, f"{len(done)} analyses", headline, (), sections)
+
+
+def _published(claims: pd.DataFrame) -> list[Item]:
+    if plots.studies.comparable(claims).empty:
+        return []
+    caption = (
+        "Each published score against the one measured in held-out people, with its 95% interval "
+        "and the best baseline."
+    )
+    return [drawn(plots.claims, claims, caption)]
 
 
 def _claims(claims: pd.DataFrame) -> Table:
@@ -115,23 +125,24 @@ def _details(one: Finished) -> list[Item]:
 
 
 def _leaks(leaks: Sequence[Finished], done: Mapping[str, Finished]) -> list[Item]:
-    rows, drawn = [], []
+    rows = []
+    marks = []
     for one in leaks:
         scores = one.table("scores")
         scores = pick(scores, metric="accuracy" if "accuracy" in set(scores["metric"]) else "r")
         leaked, twin, honest = scores.iloc[0], done.get(one.analysis.heading.instead_of or ""), "–"
-        drawn.append(
-            {"label": one.title, "colour": ORANGE, **leaked[["value", "ci_low", "ci_high"]]}
+        marks.append(
+            {"label": one.title, "is_leak": True, **leaked[["value", "ci_low", "ci_high"]]}
         )
         if twin is not None:
             theirs = pick(twin.table("scores"), metric=leaked["metric"])
             same = pick(theirs, model=leaked["model"])
             fair = (same if len(same) else theirs).iloc[0]
             honest = with_interval(fair)
-            drawn.append(
+            marks.append(
                 {
                     "label": "without the leak",
-                    "colour": BLUE,
+                    "is_leak": False,
                     **fair[["value", "ci_low", "ci_high"]],
                 }
             )
@@ -155,12 +166,9 @@ def _leaks(leaks: Sequence[Finished], done: Mapping[str, Finished]) -> list[Item
             True,
         ),
         Table(table, "", link="link"),
-        charts.intervals(
-            "leaks",
-            pd.DataFrame(drawn),
-            "label",
-            "Score",
+        drawn(
+            plots.leaks,
+            pd.DataFrame(marks),
             "Each leak in orange, over the same analysis without it in blue.",
-            wide=True,
         ),
     ]

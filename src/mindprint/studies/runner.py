@@ -153,6 +153,7 @@ def run_study(
             {"study": study, "full": full, "only": only},
             sources,
             summary=page.headline,
+            figures=page.figure_records(),
         )
     return StudyOutcome(
         out / "report.html",

@@ -1,20 +1,18 @@
 """The page of a saved model's predictions for new people."""
 
 import numpy as np
-import pandas as pd
 
+from mindprint import plots
 from mindprint.analyses.results import Application
+from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.scoring import main_metric
-from mindprint.report.figures import charts
-from mindprint.report.figures.glass_brain import glass_brain
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Text, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import METHOD_NAMES, people_section
-from mindprint.report.pages.wording import METRIC_NAMES, change, cohort_words, first, joined, p_is
-
-_TOP_REGIONS, _TOP_EDGES = 16, 20
+from mindprint.report.pages.wording import change, cohort_words, first, joined, p_is
 
 
 def page(result: Application) -> Page:
@@ -22,7 +20,7 @@ def page(result: Application) -> Page:
     sections = []
     if result.scored:
         grid = shown.score_grid(result.scores, "Chance is the commonest class, or the mean.")
-        behaviour = shown.behaviour(result.scored[0], model.classes)
+        behaviour = shown.behaviour(result)
         sections = [*section("External validation", grid, behaviour), *audit_section(result)]
     cautions = audit_cautions(result)
     explanations = result.explanations
@@ -110,11 +108,6 @@ def _fingerprint(result: Application) -> list[Item]:
         if len(classes) == 2
         else "the predicted class"
     )
-    values = pd.Series(
-        found.regions[own[0]],
-        pd.Index(found.feature_index.region_titles(), name="name"),
-        name="attribution",
-    )
     about = (
         f"{person}, {result.fingerprints['event'].iloc[own[0]]}"
         if "event" in result.fingerprints
@@ -124,17 +117,8 @@ def _fingerprint(result: Application) -> list[Item]:
         f"{about}, by {METHOD_NAMES[found.method]}. Orange pushes toward {toward}, and blue away "
         "from it."
     )
-    items: list[Item] = [
-        charts.bars(
-            "fingerprint", values[values.abs().nlargest(_TOP_REGIONS).index], "Attribution", caption
-        )
-    ]
-    regions, edges = found.feature_index.regions.assign(size=values.abs().to_numpy()), None
-    if found.edges is not None and found.edge_table is not None:
-        edges = found.edge_table[["region_a", "region_b", "first", "second"]].assign(
-            value=found.edges[own[0]]
-        )
-        edges = edges.loc[edges["value"].abs().nlargest(_TOP_EDGES).index]
-    if "x" in regions and regions["x"].notna().all():
-        items.append(glass_brain("brain", regions, edges, caption))
+    where = {"participant_id": people.iloc[own[0]]}
+    items: list[Item] = [drawn(plots.fingerprint, result, caption, where=where)]
+    if result.anatomy["x"].notna().any():
+        items.append(drawn(plots.glass_brain, result, caption, name="brain", where=where))
     return items

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
+from mindprint import plots
 from mindprint.analyses.compare import EVERYONE
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import CompareSettings
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.report.figures.glass_brain import glass_brain
-from mindprint.report.figures.matrices import matrices
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages.common import cleaning_sentences, finish_page
+from mindprint.report.pages.networks import passing_edge_figures
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
 
 _PART = ["subset", "feature", "parcellation"]
@@ -131,54 +132,27 @@ def _matrices(result: Result) -> list[Item]:
     items: list[Item] = []
     parts = list(result.group_means.groupby(_PART, sort=False))
     for count, ((subset, feature, parcellation), means) in enumerate(parts[:_MOST_DRAWN_PARTS], 1):
-        regions = result.cohort.regions[parcellation].table()
+        where = {"subset": subset, "feature": feature, "parcellation": parcellation}
         about = f"{feature.upper()} in {parcellation}" + (
             "" if subset == EVERYONE else f", {subset}"
         )
         groups = list(means.groupby("group", sort=False))[:_MOST_PANELS]
-        panels = {
-            f"{name} (n = {own['n'].iloc[0]})": own.assign(value=own["mean"])
-            for name, own in groups
-        }
         shares = joined(f"{own['significant'].mean():.0%} in {name}" for name, own in groups)
-        items.append(
-            matrices(
-                f"means_{count}",
-                regions,
-                panels,
-                "Mean",
-                f"Mean {about}. Edges that differ from zero: {shares}.",
-            )
-        )
+        caption = f"Mean {about}. Edges that differ from zero: {shares}."
+        items.append(drawn(plots.group_means, result, caption, name=f"means_{count}", where=where))
         if subset != EVERYONE:
             continue
         tests = pick(result.edge_tests, subset=subset, feature=feature, parcellation=parcellation)
         pairs = list(tests.groupby(["group_a", "group_b"], sort=False))[:_MOST_PANELS]
-        panels = {f"{a} minus {b}": own.assign(value=own["t"]) for (a, b), own in pairs}
         if not pairs:
             continue
-        items.append(
-            matrices(f"differences_{count}", regions, panels, "t", f"Differences in {about}.")
-        )
+        caption = f"Differences in {about}."
+        name = f"differences_{count}"
+        items.append(drawn(plots.group_differences, result, caption, name=name, where=where))
         (a, b), own = max(pairs, key=lambda pair: pair[1]["significant"].sum())
-        own = own[own["significant"]].nsmallest(_MOST_DRAWN_EDGES, "p_value")
-        if len(own) and "x" in regions:
-            ends = {
-                end: pd.Index(regions["name"]).get_indexer(own[f"region_{side}"])
-                for end, side in (("first", "a"), ("second", "b"))
-            }
-            caption = (
-                f"The {len(own)} clearest differences in {about}. Orange is stronger in {a} than "
-                f"in {b}, and blue weaker."
-            )
-            items.append(
-                glass_brain(
-                    f"brain_{count}",
-                    regions.assign(size=0.0),
-                    own.assign(value=own["t"], **ends),
-                    caption,
-                )
-            )
+        pair = where | {"group_a": a, "group_b": b}
+        passed = own["significant"].sum()
+        items += passing_edge_figures(result, passed, f"{a} than with {b}", f"_{count}", where=pair)
     if len(parts) > _MOST_DRAWN_PARTS:
         items.append(
             Text(f"{len(parts) - _MOST_DRAWN_PARTS} more sets of matrices are in group_means.tsv.")

@@ -1,15 +1,14 @@
 """The page of a contrastive analysis."""
 
+from mindprint import plots
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ContrastSettings
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.report.figures import charts
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Page, Table, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.wording import cohort_words, joined, pick
-
-_MOST_REGIONS_DRAWN = 40
 
 
 def page(result: Result[ContrastSettings]) -> Page:
@@ -26,25 +25,17 @@ def page(result: Result[ContrastSettings]) -> Page:
     )
     if not settings.permutations:
         headline = "The latent spaces' relations to the traits were measured, but not tested."
-    tau, q = (
-        rsa.pivot_table(name, "trait", "space", sort=False, dropna=False)
-        for name in ("tau", "q_value")
-    )
-    traits = tau.index != "connectivity"
     spread = [] if settings.runs > 1 else ["tau_least", "tau_most"]
-    loadings = vectors.set_index("region")[["first", "second"]].head(_MOST_REGIONS_DRAWN)
     sections = [
         *section(
             "What each space follows",
-            charts.grouped_bars(
-                "rsa",
-                tau[traits],
-                (q <= LEVEL)[traits],
-                "Kendall's tau",
+            drawn(
+                plots.rsa,
+                result,
                 "Do people who are alike in a trait lie close in the latent space? Stars mark q "
                 "≤ 0.05. The plain VAE has one space for everything.",
             )
-            if traits.any()
+            if (rsa["trait"] != "connectivity").any()
             else None,
             Table(
                 rsa.drop(columns=spread),
@@ -59,11 +50,11 @@ def page(result: Result[ContrastSettings]) -> Page:
         ),
         *section(
             "Telling the groups apart",
-            shown.score_chart(
-                "scores",
-                result.scores,
-                "auc",
+            drawn(
+                plots.scores,
+                result,
                 "Ridge on each model's latents, and on the connectivity itself.",
+                metric="auc",
             ),
             shown.score_grid(
                 result.scores, "Held-out people go through both encoders, whatever their group."
@@ -71,11 +62,9 @@ def page(result: Result[ContrastSettings]) -> Page:
         ),
         *section(
             "Eigenvectors",
-            charts.grouped_bars(
-                "eigenvectors",
-                loadings,
-                loadings.isna(),
-                "Loading",
+            drawn(
+                plots.eigenvectors,
+                result,
                 "The two leading eigenvectors of the mean matrix hold "
                 f"{vectors['explained'].iloc[0]:.0%} of its variance.",
             ),

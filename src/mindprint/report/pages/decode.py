@@ -1,15 +1,15 @@
 """The page of a decoding."""
 
-import numpy as np
-
+from mindprint import plots
 from mindprint.analyses.results import KNOWN_EVENTS, NEW_EVENTS, RELABELLED_EVENTS, Decoding
 from mindprint.analyses.settings import DecodeSettings
 from mindprint.evaluate.window_tests import METRIC
-from mindprint.report.figures import charts
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import (
+    carriers,
     explanation_sections,
     explanation_sentence,
     people_section,
@@ -41,11 +41,13 @@ def page(result: Decoding) -> Page:
             "Scores",
             Text(caution, True) if is_locked else None,
             [
-                shown.score_chart(
-                    f"scores_{s}",
-                    pick(result.scores, scheme=s),
-                    "accuracy",
+                drawn(
+                    plots.scores,
+                    result,
                     f"Accuracy in new people{words}, with 95% intervals.",
+                    name=f"scores_{s}",
+                    metric="accuracy",
+                    scheme=s,
                 )
                 for s, words in _present(result)
             ],
@@ -60,7 +62,7 @@ def page(result: Decoding) -> Page:
         *section("Over time", _course(result)),
         *section(
             "Known events",
-            shown.behaviour(result.scored[0], states),
+            shown.behaviour(result),
             _relabelled(result),
             shown.learning_chart(result, "accuracy"),
         ),
@@ -69,9 +71,7 @@ def page(result: Decoding) -> Page:
             shown.group_charts(result, "accuracy", 1 / len(states), _SCHEMES),
             Table(result.events, "The events, in seconds.", "events.tsv"),
         ),
-        *explanation_sections(
-            result, result.explanations, np.array(states, dtype=object)[result.target.values]
-        ),
+        *explanation_sections(result),
         *people_section(result, result.explanations),
     ]
     subtitle = (
@@ -85,6 +85,7 @@ def page(result: Decoding) -> Page:
         headline,
         [] if settings.leak else _answers(result),
         sections,
+        carriers=carriers(result),
     )
     return finish_page(opening, result, None, _methods(result, settings))
 
@@ -162,15 +163,13 @@ def _answers(result: Decoding) -> list[Answer]:
 def _course(result: Decoding) -> Item | None:
     if "time_course" not in result.tables:
         return None
-    course, events = result.time_course, result.events
+    course = result.time_course
     caption = (
         f"The decoder for new events, on every window of {course['people'].iloc[0]} people from "
         "the first fold. It is less sure than that for known events. Shaded spans are the "
         "events, which it was trained on in other people."
     )
-    return charts.time_course(
-        course, events[events["run"] == course["run"].iloc[0]], result.target.classes or (), caption
-    )
+    return drawn(plots.time_course, result, caption)
 
 
 def _relabelled(result: Decoding) -> Item | None:
@@ -180,10 +179,7 @@ def _relabelled(result: Decoding) -> Item | None:
         "The same model with the states dealt to the events at random. If these score as well, "
         "the model recognises events, not states."
     )
-    accuracies = result.relabellings[METRIC].rename("Balanced accuracy")
-    return charts.histogram(
-        "relabellings", accuracies, caption, first(result.scores, metric=METRIC)["value"]
-    )
+    return drawn(plots.relabellings, result, caption)
 
 
 def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:

@@ -1,17 +1,19 @@
-"""Which regions and connections a model relied on, and how far to trust that."""
+"""Which regions and connections carry a result: what passes a test, and what a model relies on."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from mindprint import plots
 from mindprint.analyses.results import Result
-from mindprint.evaluate.verdicts import LEVEL
 from mindprint.explain.fingerprints import DOMINANT_SHARE, Explanation
-from mindprint.report.figures import charts
-from mindprint.report.figures.glass_brain import glass_brain
-from mindprint.report.figures.matrices import matrices
+from mindprint.plots.cortex import covers_cortex
+from mindprint.plots.reliance import TOP_REGIONS
+from mindprint.plots.source import readable
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Section, Table, Text, section
+from mindprint.report.pages import networks as tested
 from mindprint.report.pages.wording import joined, pick
 
 METHOD_NAMES = {"shap": "SHAP", "lime": "LIME", "ig": "integrated gradients"}
@@ -20,33 +22,56 @@ _CITATIONS = {
     "lime": "Ribeiro et al. 2016",
     "ig": "Sundararajan et al. 2017",
 }
-_TOP_REGIONS, _TOP_EDGES, _MOST_PEOPLE = 16, 30, 20_000
+_NAMED_REGIONS = 3
+_TOP_EDGES = 15
+_MOST_PEOPLE = 20_000
 _LARGE_ERROR = 0.1
 
 
-def explanation_sections(
-    result: Result, explanations: Sequence[Explanation], classes: np.ndarray | None
-) -> list[Section]:
-    """`classes` names each sample's true class."""
-    if not explanations:
+def carriers(result: Result) -> str:
+    """The first screen's answer to which regions and connections carry the result."""
+    if not result.explanations or "leak" in set(result.scores["role"]):
+        return ""
+    networks = result.tables.get("networks")
+    edges = result.tables.get("edges")
+    passed = None if edges is None else tested.passing(edges)
+    tests, is_found = tested.findings(result, networks, edges, passed)
+    if is_found and result.answer("above_chance") == "no":
+        return f"The model is no better than chance, but on tests of their own, {tests}."
+    if is_found:
+        return f"{tests[0].upper()}{tests[1:]}."
+    if result.answer("above_chance") == "no":
+        return f"None can be named: {tests or 'the model does no better than chance'}."
+    relied = f"relies most on {_leading_regions(result)}"
+    if tests:
+        return f"None can be singled out: {tests}, though the model {relied}."
+    return f"The model {relied}; that is a ranking, not a test."
+
+
+def explanation_sections(result: Result) -> list[Section]:
+    if not result.explanations:
         return []
+    main, *others = result.explanations
+    evidence = section(
+        "Networks and connections",
+        tested.evidence_items(result, result.tables.get("networks"), tested.edge_items(result)),
+        tested.network_score_items(result),
+    )
     if result.answer("above_chance") == "no":
         words = (
-            "The model does no better than chance, so no region or connection is presented: a "
+            "The model does no better than chance, so what it relies on is not presented: a "
             "ranking would rank noise. attributions.tsv holds the values all the same."
         )
-        return section("Regions and connections", Text(words))
-    main = explanations[0]
+        return [*evidence, *section("What the model relies on", Text(words))]
     return [
+        *evidence,
         *section(
-            "Regions and connections",
+            "What the model relies on",
             _cautions(result, main),
-            _regions(main, classes),
+            _regions(result, main),
             _edges(result, main),
         ),
-        *section(
-            "How far to trust the ranking", _evidence(result, main), _others(explanations[1:])
-        ),
+        *section("How far to trust that ranking", _evidence(result), _others(result, others)),
     ]
 
 
@@ -61,11 +86,11 @@ def people_section(result: Result, explanations: Sequence[Explanation]) -> list[
     if explanations and result.answer("above_chance") != "no":
         main = explanations[0]
         names, top = (
-            np.array(main.feature_index.region_titles()),
+            readable(result.anatomy, main.region_table, "name"),
             np.argsort(-np.abs(main.regions), axis=1)[:, :3],
         )
         leading = [
-            ", ".join(f"{names[r]} {values[r]:+.2g}" for r in own)
+            "; ".join(f"{names[r]} {values[r]:+.2g}" for r in own)
             for own, values in zip(top, main.regions, strict=True)
         ]
         explained = result.fingerprints.iloc[: len(leading)][keys].assign(
@@ -133,126 +158,81 @@ def _cautions(result: Result, main: Explanation) -> list[Item]:
     return items
 
 
-def _regions(main: Explanation, classes: np.ndarray | None) -> list[Item]:
-    table = main.region_table.assign(name=main.feature_index.region_titles())
-    top = table.sort_values("importance", ascending=False).head(_TOP_REGIONS)
-    dominant = top["name"][top["share"] > DOMINANT_SHARE]
-    above = (
-        f"Above 5%: {joined(dominant)}."
-        if len(dominant)
-        else "No region carries over 5% of the total."
-    )
-    swarm = pd.DataFrame(main.regions[:, top.index], columns=top["name"])
-    hidden = [
-        "x",
-        "y",
-        "z",
-        "parcellation",
-        *(["p_value"] if table["p_value"].isna().all() else []),
-    ]
-    caption = (
-        "Stability is the share of folds in which a region is among the top tenth. Medians are "
-        "signed, for each true class."
-    )
+def _leading_regions(result: Result) -> str:
+    top = result.explanations[0].region_table.nlargest(_NAMED_REGIONS, "importance")
+    return joined(map(tested.in_sentence, readable(result.anatomy, top, "name"), top["name"]))
+
+
+def _regions(result: Result, main: Explanation) -> list[Item]:
+    anatomy = result.anatomy
+    table = main.region_table.assign(anatomy=readable(anatomy, main.region_table, "name"))
+    networks = anatomy.rename(columns={"region": "name"})[["parcellation", "name", "network"]]
+    table = table.drop(columns="network", errors="ignore").merge(networks, "left")
+    top = table.nlargest(TOP_REGIONS, "importance")
+    dominant = top["anatomy"][top["share"] > DOMINANT_SHARE]
+    above = f"Above 5%: {joined(dominant)}." if len(dominant) else "None has over 5% of the total."
+    swarm = "Each dot is one held-out prediction's attribution to a region."
     items: list[Item] = [
-        charts.bars(
-            "region_ranking",
-            top.set_index("name")["share"],
-            "Share of importance",
-            f"The leading regions. {above}",
-            DOMINANT_SHARE,
-        ),
-        charts.beeswarm(
-            "beeswarm",
-            swarm,
-            None if classes is None else classes[main.rows],
-            "Each dot is one held-out prediction's attribution to a region.",
-        ),
-        Table(top.drop(columns=hidden, errors="ignore"), caption),
+        drawn(plots.region_ranking, result, f"The leading regions. {above}"),
+        drawn(plots.beeswarm, result, swarm),
     ]
-    if "network" in table and table["network"].nunique() > 1:
-        shares = (
-            table.groupby("network")["share"]
-            .agg(regions="size", share="sum")
-            .sort_values("share", ascending=False)
+    if covers_cortex(pick(anatomy, parcellation=anatomy["parcellation"].iloc[0])):
+        caption = (
+            "Each region's importance, painted on the cortex nearest to its centre. The subcortex "
+            "and the cerebellum are not shown."
         )
-        items.append(Table(shares.reset_index(), "Importance by network."))
-    return items
+        items.append(drawn(plots.surface, result, caption, values="importance"))
+    elif main.edge_table is None and anatomy["x"].notna().any():
+        caption = "Regions, sized by their importance."
+        items.append(drawn(plots.glass_brain, result, caption, name="brain", values="importance"))
+    medians = {name: f"Median in {name[7:]}" for name in table if name.startswith("median_")}
+    listed = top[["anatomy", "network", "importance", "share", "stability", "p_value", *medians]]
+    caption = (
+        "Importance is the median size of a region's attributions. Stability is the share of "
+        "folds in which it is among the top tenth."
+    )
+    if listed["p_value"].notna().any():
+        caption += " The p-value tests its connections together, corrected over regions."
+    return [*items, Table(listed.dropna(axis=1, how="all"), caption, titles=medians)]
 
 
 def _edges(result: Result, main: Explanation) -> list[Item]:
-    regions, edges = main.region_table.assign(size=main.region_table["importance"]), main.edge_table
-    has_places = "x" in regions and regions["x"].notna().all()
-    if edges is None:
-        return (
-            [glass_brain("brain", regions, None, "Regions, sized by their importance.")]
-            if has_places
-            else []
+    if main.edge_table is None:
+        return []
+    items: list[Item] = []
+    for count, name in enumerate(main.edge_table["parcellation"].unique(), 1):
+        caption = f"The importance of every connection of {name}."
+        options = {"values": "importance", "where": {"parcellation": name}}
+        items.append(
+            drawn(plots.edge_matrix, result, caption, name=f"edge_matrix_{count}", **options)
         )
-    top = edges.sort_values("importance", ascending=False).head(_TOP_EDGES)
-    shown = top.drop(
-        columns=["first", "second", *(["p_value"] if top["p_value"].isna().all() else [])]
+    top = main.edge_table.nlargest(_TOP_EDGES, "importance")
+    ends = ["parcellation", "region_a", "region_b"]
+    listed = pd.DataFrame(
+        {f"anatomy_{end}": readable(result.anatomy, top, f"region_{end}") for end in "ab"}
     )
-    caption, signs, colours = "The leading connections.", np.ones(len(top)), ""
-    if top["p_value"].notna().any():
-        caption += (
-            " p-values test the edge itself against shuffled labels, corrected over all "
-            f"{len(edges):,} edges; {(edges['p_value'] <= LEVEL).sum()} pass at 0.05."
-        )
+    listed[["importance", "stability"]] = top[["importance", "stability"]].to_numpy()
+    caption = "The connections that the model relies on most, which need not pass a test."
     weights = result.tables.get("weights")
     if weights is not None and weights["output"].nunique() == 1:
-        shown = shown.merge(
-            weights.drop(columns="output"), on=["region_a", "region_b", "parcellation"], how="left"
-        )
-        signs = np.where(shown["pattern"] < 0, -1, 1)
-        colours = (
-            f" Orange ones are stronger with {weights['output'].iloc[0]}, and blue ones weaker."
-        )
-        caption += (
-            " A weight says how the model uses an edge, which may be to cancel noise in others. "
-            "The pattern (Haufe et al. 2014) says how the edge itself moves with the "
-            "prediction: read that one for biology."
-        )
-    items: list[Item] = []
-    if has_places:
-        drawn = top.assign(value=top["importance"] * signs).head(max(6, len(edges) // 20))
-        items.append(
-            glass_brain(
-                "brain", regions, drawn, f"The {len(drawn)} most important connections.{colours}"
-            )
-        )
-    for count, (name, own) in enumerate(edges.groupby("parcellation", sort=False), 1):
-        panel = {str(name): own.assign(value=own["importance"])}
-        items.append(
-            matrices(
-                f"edge_matrix_{count}",
-                pick(regions, parcellation=name),
-                panel,
-                "Importance",
-                "The importance of every connection.",
-            )
-        )
-    return [*items, Table(shown, caption)]
+        listed["weight"] = top[ends].merge(weights, "left", ends)["weight"]
+        caption += " A weight says how the model uses one, which may be to cancel noise in others."
+    return [*items, Table(listed.dropna(axis=1, how="all"), caption)]
 
 
-def _evidence(result: Result, main: Explanation) -> list[Item]:
+def _evidence(result: Result) -> list[Item]:
     caption = (
         "Replacing each person's leading regions by the training mean should move the output "
         "sooner than replacing random ones."
     )
-    titles = ("Share of regions deleted", "Mean change in output")
     checks = (
         "Additivity error: how far attributions miss the output that they explain, relative to "
         "it. Sampling error: the largest standard error of an importance, relative to the "
         "largest importance. Local fit: LIME's median R²."
     )
     items: list[Item] = [
-        charts.lines(
-            "deletion", main.deletion, "share_deleted", ["ranked", "random"], titles, caption
-        ),
-        Table(
-            result.explanation_checks.rename(columns=lambda name: name.replace("_", " ")), checks
-        ),
+        drawn(plots.deletion, result, caption),
+        Table(result.explanation_checks, checks),
     ]
     if "method_agreement" in result.tables:
         items.append(
@@ -261,22 +241,14 @@ def _evidence(result: Result, main: Explanation) -> list[Item]:
     return items
 
 
-def _others(explanations: Sequence[Explanation]) -> list[Item]:
-    items: list[Item] = []
-    for count, one in enumerate(explanations, 2):
-        shares = pd.Series(
-            one.region_table["share"].to_numpy(),
-            pd.Index(one.feature_index.region_titles(), name="name"),
-            name="share",
+def _others(result: Result, explanations: Sequence[Explanation]) -> list[Item]:
+    return [
+        drawn(
+            plots.region_ranking,
+            result,
+            f"The leading regions by {METHOD_NAMES[one.method]} of {one.model}.",
+            name=f"region_ranking_{count}",
+            where={"model": one.model, "method": one.method},
         )
-        caption = f"The leading regions by {METHOD_NAMES[one.method]} of {one.model}."
-        items.append(
-            charts.bars(
-                f"region_ranking_{count}",
-                shares.nlargest(_TOP_REGIONS),
-                "Share of importance",
-                caption,
-                DOMINANT_SHARE,
-            )
-        )
-    return items
+        for count, one in enumerate(explanations, 2)
+    ]

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from mindprint.extract.pipeline import Extraction
-from mindprint.report.figures.glass_brain import glass_brain
 from mindprint.report.page import Item, Page, Table, Text, section
 from mindprint.report.pages.ledger import ledger_section
 from mindprint.report.pages.wording import joined, pick
+from mindprint.report.region_map import region_map
 
 _MOST_RUNS = 20_000
 _WORST_REGIONS = 15
@@ -36,10 +36,9 @@ def page(extraction: Extraction) -> Page:
                 size=table["mean coverage"].reindex(regions.names).fillna(0).to_numpy()
             )
             coverage.append(
-                glass_brain(
+                region_map(
                     f"regions_{count}",
                     places,
-                    None,
                     f"The regions of {name}, sized by their mean coverage.",
                 )
             )
@@ -72,6 +71,7 @@ def page(extraction: Extraction) -> Page:
 
 def _motion(values: pd.Series) -> Item:
     # Imported here, so that a job of one run does not wait for matplotlib.
-    from mindprint.report.figures.charts import histogram
+    from mindprint.plots.charts import histogram
+    from mindprint.report.drawing import on_page
 
-    return histogram("motion", values, "Head motion, one value a run.")
+    return on_page(histogram(None, values), "motion", "Head motion, one value a run.")

@@ -5,21 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mindprint import plots
 from mindprint.analyses.results import Prediction
+from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.scoring import chance_level, main_metric, null_scores
-from mindprint.report.figures import charts
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.explanations import (
+    carriers,
     explanation_sections,
     explanation_sentence,
     people_section,
 )
+from mindprint.report.pages.networks import anatomy_sentences
 from mindprint.report.pages.wording import (
-    METRIC_NAMES,
     cohort_words,
     first,
     joined,
@@ -48,14 +51,18 @@ def page(result: Prediction) -> Page:
     sections = [
         *section(
             "Scores",
-            shown.score_chart(
-                "scores",
-                result.scores,
-                metric,
+            drawn(
+                plots.scores,
+                result,
                 f"{METRIC_NAMES[metric]} in held-out people, with 95% intervals.",
+                metric=metric,
             ),
-            shown.score_chart(
-                "scores_2", result.scores, second, f"{METRIC_NAMES[second]} on the same folds."
+            drawn(
+                plots.scores,
+                result,
+                f"{METRIC_NAMES[second]} on the same folds.",
+                name="scores_2",
+                metric=second,
             ),
             shown.score_grid(
                 result.scores,
@@ -64,13 +71,13 @@ def page(result: Prediction) -> Page:
         ),
         *section(
             "The main model",
-            shown.behaviour(main, classes),
-            _null(result, metric),
+            shown.behaviour(result),
+            _null(result),
             shown.learning_chart(result, metric),
         ),
         *section("Scores by group", shown.group_charts(result, plain, CHANCE_LEVELS[plain])),
         *audit_section(result),
-        *explanation_sections(result, result.explanations, names),
+        *explanation_sections(result),
         *section("Selections", _selections(result)),
         *people_section(result, result.explanations),
     ]
@@ -82,6 +89,7 @@ def page(result: Prediction) -> Page:
         sections,
         basis=shown.positive_words(result, target.name, classes),
         cautions=audit_cautions(result),
+        carriers=carriers(result),
     )
     groups = None if names is None else pd.Series(names, result.cohort.participants.index)
     return finish_page(opening, result, groups, _methods(result))
@@ -138,15 +146,12 @@ def _answers(result: Prediction) -> list[Answer]:
     return [chance, shown.covariates_answer(result)]
 
 
-def _null(result: Prediction, metric: str) -> Item | None:
-    held = result.scored[0].held
-    if held.null_outputs is None or result.answer("above_chance") == "untested":
+def _null(result: Prediction) -> Item | None:
+    if "permutations" not in result.tables or result.answer("above_chance") == "untested":
         return None
-    values = pd.Series(null_scores(held, metric), name=METRIC_NAMES[metric]).dropna()
-    caption = f"The whole procedure, refitted on {len(values):,} shuffles of the target."
-    return charts.histogram(
-        "permutations", values, caption, first(result.scores, metric=metric)["value"]
-    )
+    count = result.permutations["value"].count()
+    caption = f"The whole procedure, refitted on {count:,} shuffles of the target."
+    return drawn(plots.permutations, result, caption)
 
 
 def _selections(result: Prediction) -> list[Item]:
@@ -219,4 +224,4 @@ def _methods(result: Prediction) -> list[str]:
             "generalised covariance measure (Shah and Peters 2020) of the held-out predictions, "
             "on splines of the covariates."
         )
-    return [*sentences, explanation_sentence(result.explanations)]
+    return [*sentences, explanation_sentence(result.explanations), anatomy_sentences(result)]

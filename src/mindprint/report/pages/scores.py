@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from mindprint import plots
 from mindprint.analyses.results import Result
-from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
-from mindprint.evaluate.tables import Scored
+from mindprint.evaluate.metric_names import METRIC_NAMES
+from mindprint.evaluate.metrics import plain_metric
 from mindprint.evaluate.targets import class_meanings
-from mindprint.report.figures import charts, classification
-from mindprint.report.figures.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Figure, Item, Table
 from mindprint.report.pages.wording import (
-    METRIC_NAMES,
     change,
     first,
     joined,
@@ -22,7 +21,6 @@ from mindprint.report.pages.wording import (
     with_interval,
 )
 
-_ROLE_COLOURS = {"main": BLUE, "comparison": PURPLE, "combined": GREEN, "leak": ORANGE}
 _WITH_INTERVALS = ("accuracy", "auc", "r", "r2", "mae")
 _MOST_GROUPS_DRAWN = 40
 
@@ -45,33 +43,16 @@ def score_grid(scores: pd.DataFrame, caption: str) -> Table:
     )
 
 
-def score_chart(name: str, scores: pd.DataFrame, metric: str, caption: str) -> Figure:
-    rows = pick(scores, metric=metric)
-    chance = pick(rows, model="chance")["value"]
-    rows = rows.assign(colour=rows["role"].map(_ROLE_COLOURS).fillna(GREY))
-    return charts.intervals(
-        name,
-        rows,
-        "model",
-        METRIC_NAMES[metric],
-        caption,
-        CHANCE_LEVELS.get(metric, next(iter(chance), None)),
+def behaviour(result: Result) -> list[Item]:
+    if not plots.predictions.has_classes(result):
+        caption = "Each held-out prediction against the truth; the dotted line is a perfect one."
+        return [drawn(plots.scatter, result, caption)]
+    caption = (
+        "Held-out predictions. Dotted lines show chance or, for calibration, probabilities that "
+        "mean what they say."
     )
-
-
-def behaviour(main: Scored, classes: Sequence[str] | None) -> list[Item]:
-    if classes is not None:
-        return [
-            classification.curves(main.held, classes),
-            classification.confusion(main.held, classes),
-        ]
-    table = pd.DataFrame(
-        {"true_value": main.held.truth, "held-out_prediction": main.held.outputs[:, 0]}
-    )
-    caption = "Each held-out prediction against the truth; the dotted line is a perfect one."
-    return [
-        charts.points("scatter", table, "true_value", "held-out_prediction", caption, diagonal=True)
-    ]
+    counts = "Held-out predictions, shaded by their share of each true class."
+    return [drawn(plots.curves, result, caption), drawn(plots.confusion, result, counts)]
 
 
 def group_charts(
@@ -83,9 +64,6 @@ def group_charts(
     for count, ((by, scheme), rows) in enumerate(
         sorted(groupings, key=lambda item: item[0][0] != "event"), 1
     ):
-        rows = rows.assign(
-            label=[f"{group} (n = {n})" for group, n in zip(rows["group"], rows["n"], strict=True)]
-        )
         caption = (
             f"{METRIC_NAMES[metric]} by {by}{(words or {}).get(scheme, '')}, with 95% intervals."
         )
@@ -96,10 +74,9 @@ def group_charts(
                 )
             )
         else:
+            options = {"by": by, "scheme": scheme, "metric": metric, "chance": chance}
             items.append(
-                charts.intervals(
-                    f"groups_{count}", rows, "label", METRIC_NAMES[metric], caption, chance
-                )
+                drawn(plots.group_scores, result, caption, name=f"groups_{count}", **options)
             )
     return items
 
@@ -112,14 +89,7 @@ def learning_chart(result: Result, metric: str) -> Figure | None:
     caption = (
         f"What more people buy: doubling the training set took the score from {half} to {whole}."
     )
-    return charts.lines(
-        "learning_curve",
-        rows,
-        "training_people",
-        ["value"],
-        ("People trained on", METRIC_NAMES[metric]),
-        caption,
-    )
+    return drawn(plots.learning_curve, result, caption, metric=metric)
 
 
 def main_score(scores: pd.DataFrame, metric: str, **wanted: object) -> str:

@@ -1,15 +1,15 @@
 """The page of a search for subtypes."""
 
+from mindprint import plots
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import SubtypeSettings
 from mindprint.analyses.subtype import MOST_SITE_SHARE
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.report.figures import charts
-from mindprint.report.figures.matrices import matrices
+from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Page, Table, Text, section
 from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.compare import similarity_table
-from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
+from mindprint.report.pages.wording import cohort_words, first, joined, p_is
 
 
 def page(result: Result[SubtypeSettings]) -> Page:
@@ -45,31 +45,18 @@ def page(result: Result[SubtypeSettings]) -> Page:
                     "gradient."
                 )
             )
-    name, regions = next(iter(result.cohort.regions.items()))
-    means = pick(result.subtype_means, parcellation=name).groupby("group", sort=False)
-    panels = {
-        f"Subtype {group}" if str(group).isdigit() else "Controls": own.assign(value=own["mean"])
-        for group, own in means
-    }
     related = result.subtype_traits["trait"][result.subtype_traits["q_value"] <= LEVEL]
-    against = evidence.rename(columns={"explained": "these people", "cloud": "one cloud"}).iloc[1:]
     sections = [
         *section(
             "Evidence",
-            charts.lines(
-                "elbow",
-                evidence,
-                "k",
-                ["inertia"],
-                ("Clusters", "Sum of squares within clusters"),
+            drawn(
+                plots.elbow,
+                result,
                 f"The elbow is at {elbow}. Every data set has one, with clusters or without.",
             ),
-            charts.lines(
-                "cloud",
-                against,
-                "k",
-                ["these people", "one cloud"],
-                ("Clusters", "Share of variance between clusters"),
+            drawn(
+                plots.cloud,
+                result,
                 "Real clusters explain more than k-means does in a single cloud.",
             ),
             Table(
@@ -80,24 +67,16 @@ def page(result: Result[SubtypeSettings]) -> Page:
         ),
         *section(
             "The groups",
-            charts.points(
-                "map",
-                result.subtype_map,
-                "axis_1",
-                "axis_2",
-                "People on the two principal axes.",
-                by="subtype",
-            ),
+            drawn(plots.subtype_map, result, "People on the two principal axes.", name="map"),
             Table(
                 result.subtype_summary,
                 "Distance is the root mean squared difference from the controls' mean edges.",
             ),
-            matrices(
-                "means",
-                regions.table(),
-                panels,
-                "Fisher z",
+            drawn(
+                plots.subtype_means,
+                result,
                 "Mean connectivity. It is described, not tested: the clusters were made from it.",
+                name="means",
             ),
             similarity_table(result),
         ),

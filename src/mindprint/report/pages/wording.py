@@ -8,37 +8,15 @@ import pandas as pd
 
 from mindprint.analyses.results import Result
 
-METRIC_NAMES = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "specificity": "Specificity",
-    "f1": "F1",
-    "auc": "AUC",
-    "brier": "Brier",
-    "r": "r",
-    "r2": "R²",
-    "mae": "Mean absolute error",
-}
-METRIC_NAMES |= {
-    f"{metric}_within_{strata}": f"{METRIC_NAMES[metric]} within {strata.replace('_', ' ')}"
-    for metric in ("auc", "r")
-    for strata in ("site", "fold", "site_and_fold")
-}
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity")
 
 
 def number(value: float, metric: str) -> str:
     if np.isnan(value):
         return "–"
-    return (
-        f"{value:.1%}"
-        if metric in _SHARES
-        else f"{value:.3g}"
-        if metric == "mae"
-        else f"{round(float(value), 3) + 0:.3f}"
-    )
+    if metric in _SHARES:
+        return f"{value:.1%}"
+    return f"{value:.3g}" if metric == "mae" else f"{round(float(value), 3) + 0:.3f}"
 
 
 def with_interval(row: Any, label: str = "") -> str:

@@ -1,0 +1,174 @@
+"""What each network predicts alone, and what is lost without it.
+
+Ridge regression needs only the inner products between samples, and those add over columns. So
+one pass over the features serves every model. The penalty is fixed, and nothing is tuned.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import cho_factor, cho_solve
+
+from mindprint.cohort import Ledger
+from mindprint.evaluate import scoring
+from mindprint.evaluate.held_out import HeldOut
+from mindprint.evaluate.splits import Fold
+from mindprint.evaluate.targets import Target
+from mindprint.explain.networks import NetworkIndex
+from mindprint.features.covariates import CovariateDesign
+from mindprint.runtime.arrays import pieces
+from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.samples import Samples
+
+WHOLE_BRAIN = "All regions"
+# Relative to the mean squared length of a centred training sample, as the main model's are.
+PENALTY = 1.0
+MOST_NETWORKS = 24
+_MOST_SAMPLES = 1500
+_MOST_FOLDS = 10
+_RESAMPLES = 300
+
+
+def network_scores(
+    samples: Samples,
+    networks: NetworkIndex,
+    target: Target,
+    folds: Sequence[Fold],
+    held: HeldOut,
+    ledger: Ledger,
+    seed: int,
+) -> pd.DataFrame:
+    """network_scores.tsv, on the `folds` that gave the main model's `held`.
+
+    A network alone has the columns within it. Without it, every column that touches it is gone.
+    """
+    kept = _at_most(samples.info.groups, _MOST_SAMPLES, seed)
+    if len(kept) < len(samples):
+        reason = f"the networks' own scores rest on a random {len(kept):,} of the samples"
+        ledger.add("noted", reason, code="network_scores_sampled")
+    held, outputs = held_out_by_network(samples, networks, target, folds, held, kept)
+    units = samples.info.groups[held.rows]
+    resamples = scoring.resample(units, len(folds) > 1, seed)
+    resamples = replace(resamples, weights=resamples.weights[:_RESAMPLES])
+    metric = scoring.main_metric(held)
+    whole, *others = (held.with_outputs(own) for own in outputs)
+    count = len(networks.names)
+    nothing = (np.nan,) * 3
+    everything = scoring.estimate(whole, metric, resamples)
+    rows = [(WHOLE_BRAIN, len(networks.of_region), *everything, *nothing)]
+    for code, name in enumerate(networks.names):
+        has_own = ((networks.first == code) & (networks.second == code)).any()
+        alone = scoring.estimate(others[code], metric, resamples) if has_own else nothing
+        lost = scoring.gain(whole, others[count + code], metric, resamples)
+        rows.append((name, (networks.of_region == code).sum(), *alone, *lost))
+    columns = [f"{what}{end}" for what in ("alone", "lost") for end in ("", "_ci_low", "_ci_high")]
+    table = pd.DataFrame(rows, columns=["network", "regions", *columns])
+    table.insert(2, "metric", metric)
+    return table
+
+
+def held_out_by_network(
+    samples: Samples,
+    networks: NetworkIndex,
+    target: Target,
+    folds: Sequence[Fold],
+    held: HeldOut,
+    kept: np.ndarray,
+) -> tuple[HeldOut, np.ndarray]:
+    """The part of `held` that was predicted again, from the samples `kept`, and the
+    (model, prediction, output) of the whole brain, each network alone, and then each left out."""
+    kernels = _kernels(samples.X, kept, networks)
+    outputs = np.full((len(kernels), *held.outputs.shape), np.nan)
+    for train, places in _few_folds(folds):
+        y = target.labels(train)
+        train = train[np.isin(train, kept)]
+        places = places[np.isin(held.rows[places], kept)]
+        test = held.rows[places]
+        targets = np.eye(held.outputs.shape[1])[y[train]] if held.is_classes else y[train, None]
+        fit = _Fit(samples.info.confounds, train, test)
+        rows = np.searchsorted(kept, test)
+        columns = np.searchsorted(kept, train)
+        for kernel, own in zip(kernels, outputs, strict=True):
+            own[places] = fit.predict(
+                kernel[columns][:, columns], kernel[rows][:, columns], targets
+            )
+    is_predicted = ~np.isnan(outputs[0, :, 0])
+    return held.take(is_predicted), outputs[:, is_predicted]
+
+
+class _Fit:
+    """Kernel ridge on one fold, with the training side's fit of the confounds taken out."""
+
+    def __init__(self, confounds: pd.DataFrame, train: np.ndarray, test: np.ndarray) -> None:
+        design = CovariateDesign().fit(confounds.iloc[train]).transform(confounds)
+        design = np.column_stack([np.ones(len(confounds)), design])
+        self.train_design = design[train].astype(np.float32)
+        self.test_design = design[test].astype(np.float32)
+        self.solver = np.linalg.pinv(design[train], rcond=1e-9).astype(np.float32)
+
+    def predict(self, gram: np.ndarray, cross: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        size = np.trace(gram)
+        slopes = self.solver @ gram
+        cross = cross - self.test_design @ slopes
+        gram -= self.train_design @ slopes
+        gram -= (gram @ self.solver.T) @ self.train_design.T
+        if np.trace(gram) <= 1e-5 * size:
+            return np.zeros((len(cross), targets.shape[1]))
+        gram[np.diag_indices_from(gram)] += PENALTY * np.trace(gram) / len(gram)
+        residuals = (targets - self.train_design @ (self.solver @ targets)).astype(np.float32)
+        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        return np.asarray(cross @ cho_solve(factor, residuals, check_finite=False))
+
+
+def _kernels(X: np.ndarray, rows: np.ndarray, networks: NetworkIndex) -> np.ndarray:
+    count = len(networks.names)
+    kernels = np.zeros((1 + 2 * count, len(rows), len(rows)), np.float32)
+    whole, alone, touching = kernels[0], kernels[1 : 1 + count], kernels[1 + count :]
+    for (first, second), columns in networks.pairs(np.ones(X.shape[1], bool)).items():
+        for piece in pieces(len(columns), len(X)):
+            part = _filled(np.take(X, columns[piece], axis=1)[rows])
+            gram = part @ part.T
+            whole += gram
+            for network in {first, second} - {-1}:
+                touching[network] += gram
+            if first == second >= 0:
+                alone[first] += gram
+    np.subtract(whole, touching, out=touching)
+    return kernels
+
+
+def _filled(part: np.ndarray) -> np.ndarray:
+    """A gap takes the sample's own mean of these columns, which depends on nobody else."""
+    for row in np.flatnonzero(np.isnan(part.sum(axis=1))):
+        gaps = np.isnan(part[row])
+        part[row, gaps] = 0 if gaps.all() else part[row, ~gaps].mean()
+    return part
+
+
+def _at_most(units: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The samples of a random choice of whole units."""
+    codes, sizes = np.unique(units, return_inverse=True, return_counts=True)[1:]
+    order = generator(seed, Stream.NETWORK_SAMPLE).permutation(len(sizes))
+    return np.flatnonzero(np.isin(codes, order[np.cumsum(sizes[order]) - sizes[order] < count]))
+
+
+def _few_folds(folds: Sequence[Fold]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Training rows, and the places of the test rows among all the folds' predictions.
+
+    Of many folds that test people again, the first ones serve. Many that do not are merged.
+    """
+    tested = np.concatenate([fold.test for fold in folds])
+    places = np.split(np.arange(len(tested)), np.cumsum([len(fold.test) for fold in folds])[:-1])
+    count = min(len(folds), _MOST_FOLDS)
+    repeats = len(np.unique(tested)) < len(tested)
+    groups = [[k] if repeats else list(range(k, len(folds), count)) for k in range(count)]
+    return [
+        (
+            reduce(np.intersect1d, (folds[k].train for k in group)),
+            np.concatenate([places[k] for k in group]),
+        )
+        for group in groups
+    ]

@@ -1,0 +1,156 @@
+"""How connectivity within and between networks follows the target, given the covariates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mindprint.datasets.anatomy import region_rows
+from mindprint.datasets.yeo import UNASSIGNED, in_order
+from mindprint.evaluate.targets import Target
+from mindprint.explain.feature_index import FeatureIndex
+from mindprint.explain.significance import shuffled_residuals
+from mindprint.features.covariates import design_matrix
+from mindprint.features.scaling import column_means
+from mindprint.runtime.arrays import pieces
+from mindprint.samples.samples import SampleInfo
+from mindprint.stats.partial_correlation import nuisance_basis, unit_residuals
+
+# A shift of all connectivity moves some pairs of networks more than others. A pair stands out
+# only if it moves by more than this many times what three quarters of the pairs move by.
+GLOBAL_MARGIN = 1.5
+_GLOBAL_QUANTILE = 0.25
+
+
+class NetworkIndex:
+    """The two networks of each feature column, as places in `names`; -1 for an unassigned end."""
+
+    def __init__(self, features: FeatureIndex, anatomy: pd.DataFrame) -> None:
+        rows = region_rows(anatomy, features.regions, "name")
+        networks = anatomy["network"].reindex(rows)
+        self.names = in_order(networks[networks != UNASSIGNED].dropna())
+        self.of_region = pd.Index(self.names).get_indexer(networks)
+        ends = self.of_region[[features.column_first, features.column_second]]
+        self.first = ends.min(axis=0)
+        self.second = ends.max(axis=0)
+        self.is_edge = features.column_first != features.column_second
+
+    def pairs(self, among: np.ndarray) -> dict[tuple[int, int], np.ndarray]:
+        """The columns of each pair of networks, out of those marked in `among`."""
+        columns = np.flatnonzero(among)
+        codes = (self.first[columns] + 1) * (len(self.names) + 1) + self.second[columns]
+        groups = (columns[own] for own in pd.Series(codes).groupby(codes).indices.values())
+        return {(int(self.first[own[0]]), int(self.second[own[0]])): own for own in groups}
+
+
+def has_networks(anatomy: pd.DataFrame) -> bool:
+    return anatomy["network"][anatomy["network"] != UNASSIGNED].nunique() > 1
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What a connection can be stronger with: a higher target, or each class; `names` say so.
+
+    `residuals` (order, outcome, sample) are what the confounds leave of each, and then shuffles
+    of that. They are those of the `known` samples, which have every confound.
+    """
+
+    names: np.ndarray
+    residuals: np.ndarray
+    known: np.ndarray
+    basis: np.ndarray
+
+    @classmethod
+    def of(cls, target: Target, info: SampleInfo, permutations: int, seed: int) -> "Outcomes":
+        columns = target.columns(target.labels(np.arange(len(info.person))))
+        # "Stronger with autism" reads well; "with 1" or "with F" needs the column's name.
+        names = [
+            name if len(name) > 3 and name[0].isalpha() else f"{target.name} {name}"
+            for name in target.classes or [f"higher {target.name}"]
+        ]
+        known = np.flatnonzero(info.confounds.notna().all(axis=1))
+        design = design_matrix(info.confounds.iloc[known], flexible=True)
+        return cls(
+            np.array(names[-columns.shape[1] :], dtype=object),
+            shuffled_residuals(columns, info, permutations, seed)[..., known],
+            known,
+            nuisance_basis(design, len(known)),
+        )
+
+    def unit_columns(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Pieces of `X` whose products with the residuals are partial correlations."""
+        for columns in pieces(X.shape[1], len(X)):
+            part = X[self.known, columns]
+            part -= column_means(part)
+            part[np.isnan(part)] = 0
+            yield columns, unit_residuals(part, self.basis)
+
+
+def network_patterns(X: np.ndarray, networks: NetworkIndex, outcomes: Outcomes) -> pd.DataFrame:
+    """networks.tsv, from (sample, column) connectivity.
+
+    `pattern` is the mean, over a pair's edges, of their partial correlation with the target, so
+    it does not grow with the pair's size. `p_nonzero` tests it against zero. `p_value` is the
+    larger of that and of the test that it stands out from a global shift. Both are corrected over
+    pairs and outcomes by the maximum statistic, with residuals shuffled (Freedman and Lane 1983).
+    With several outcomes, each pair lists the one that it follows most closely.
+    """
+    pairs = networks.pairs(networks.is_edge & (networks.first >= 0))
+    sizes = np.array([len(columns) for columns in pairs.values()])
+    places = (np.concatenate(list(pairs.values())), np.repeat(np.arange(len(pairs)), sizes))
+    weights = np.repeat(1 / sizes, sizes).astype(X.dtype)
+    averaging = sparse.csr_array((weights, places), shape=(X.shape[1], len(pairs)))
+    means = sum(part @ averaging[columns] for columns, part in outcomes.unit_columns(X))
+    patterns = (outcomes.residuals @ means).astype(float)
+    p_nonzero, p_value = _p_values(patterns)
+    best = np.abs(patterns[0]).argmax(axis=0), np.arange(len(pairs))
+    table = pd.DataFrame(np.array(networks.names)[list(pairs)], columns=["network_a", "network_b"])
+    return table.assign(
+        edges=sizes,
+        pattern=patterns[0][best],
+        p_value=p_value[best],
+        p_nonzero=p_nonzero[best],
+        outcome=outcomes.names[best[0]],
+    )
+
+
+def edge_patterns(
+    X: np.ndarray,
+    features: FeatureIndex,
+    outcomes: Outcomes,
+    p_values: pd.Series,
+) -> pd.DataFrame:
+    """edges.tsv: each edge's partial correlation with the target, the largest first.
+
+    `p_values` are those of the index's edges. An edge with several columns gets their mean.
+    """
+    columns = np.hstack([outcomes.residuals[0] @ part for _, part in outcomes.unit_columns(X)])
+    patterns = features.by_item(columns) / np.bincount(features.column_item)
+    best = np.abs(patterns).argmax(axis=0)
+    table = features.item_names().assign(
+        pattern=patterns[best, np.arange(len(best))],
+        outcome=outcomes.names[best],
+    )
+    edges = table[features.is_edge].assign(p_value=p_values.to_numpy())
+    return edges.sort_values("pattern", key=np.abs, ascending=False, ignore_index=True)
+
+
+def _p_values(patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (order, outcome, pair) patterns, of which the first order is the real one."""
+    if len(patterns) == 1:
+        return np.full_like(patterns[0], np.nan), np.full_like(patterns[0], np.nan)
+    signed = np.stack([patterns, -patterns], axis=1)
+    shift = np.quantile(signed, _GLOBAL_QUANTILE, axis=-1, keepdims=True)
+    is_positive = patterns[0] > 0
+    nonzero = np.where(is_positive, *_corrected(signed))
+    standing_out = np.where(is_positive, *_corrected(signed - GLOBAL_MARGIN * shift))
+    return nonzero, np.maximum(nonzero, standing_out)
+
+
+def _corrected(statistics: np.ndarray) -> np.ndarray:
+    """The share of orders whose largest standardised statistic reaches each real one."""
+    scores = (statistics - statistics.mean(axis=0)) / np.maximum(statistics.std(axis=0), 1e-12)
+    maxima = np.sort(scores.reshape(len(scores), -1).max(axis=1))
+    return np.asarray(1 - np.searchsorted(maxima, scores[0] - 1e-9) / len(maxima))

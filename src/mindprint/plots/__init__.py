@@ -1,0 +1,49 @@
+"""Every figure of the reports, as a function that returns a matplotlib figure.
+
+Parameters that the functions share
+-----------------------------------
+result : Result or path
+    What an analysis returned, or the folder that it was saved in.
+ax : matplotlib.axes.Axes, optional
+    Where to draw, in your own style. By default a new figure, 89 or 183 mm wide.
+values : {"pattern", "importance", "attribution"}, optional
+    For figures of regions and edges: how they follow the target, what the model relies on, or one
+    prediction's attributions. By default the first of these that the result has.
+where : dict, optional
+    Picks rows where a table has several models or comparisons, such as ``{"method": "lime"}``.
+    By default the first.
+
+Examples
+--------
+>>> import mindprint
+>>> result = mindprint.predict(mindprint.simulate_cohort(120, 12), target="group")
+>>> figure = mindprint.plots.chord(result)
+>>> len(figure.numbers) > 0
+True
+"""
+
+from mindprint.plots.brain import glass_brain
+from mindprint.plots.cortex import surface
+from mindprint.plots.groups import cloud, eigenvectors, elbow, rsa, subtype_map
+from mindprint.plots.maps import write_brainnet, write_map
+from mindprint.plots.matrices import edge_matrix, group_differences, group_means, subtype_means
+from mindprint.plots.networks import chord, network_matrix, network_scores
+from mindprint.plots.performance import (
+    group_scores,
+    learning_curve,
+    permutations,
+    relabellings,
+    scores,
+    time_course,
+)
+from mindprint.plots.predictions import confusion, curves, scatter
+from mindprint.plots.reliance import beeswarm, deletion, fingerprint, region_ranking
+from mindprint.plots.studies import claims, leaks
+
+__all__ = [
+    "beeswarm", "chord", "claims", "cloud", "confusion", "curves", "deletion", "edge_matrix",
+    "eigenvectors", "elbow", "fingerprint", "glass_brain", "group_differences", "group_means",
+    "group_scores", "leaks", "learning_curve", "network_matrix", "network_scores", "permutations",
+    "region_ranking", "relabellings", "rsa", "scatter", "scores", "subtype_map", "subtype_means",
+    "surface", "time_course", "write_brainnet", "write_map",
+]  # fmt: skip

@@ -1,0 +1,87 @@
+"""Regions and connections inside the outline of a brain."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+
+from mindprint.datasets.outlines import brain_views
+from mindprint.plots.canvas import BLUE, GREY, INK, ORANGE, drawing, finish
+from mindprint.plots.source import Source, Where, table_of
+from mindprint.plots.values import (
+    Values,
+    default_values,
+    edge_values,
+    region_values,
+    require_places,
+)
+
+MOST_DRAWN_EDGES = 60
+# Where the MNI origin of each view lies in the figure, in millimetres.
+_ORIGINS = np.array([(108, 0), (275, 0), (445, 22)])
+
+
+def glass_brain(
+    result: Source,
+    ax: Axes | None = None,
+    *,
+    values: Values | None = None,
+    where: Where = None,
+    most: int = MOST_DRAWN_EDGES,
+) -> Figure:
+    """The edges that pass, at `most` the strongest: orange if positive, and blue if negative.
+
+    Values that have no test show their largest edges, and size the regions.
+    """
+    values = values or default_values(result)
+    regions = table_of(result, "anatomy")
+    require_places(regions, "A glass brain")
+    edges = shown_edges(result, values, where, most)
+    if values == "pattern":
+        sizes = np.bincount(np.ravel(edges[["first", "second"]]), minlength=len(regions)) ** 0.5
+    else:
+        regions = region_values(result, values, where)
+        sizes = regions["value"].abs().fillna(0).to_numpy() ** 2
+    areas = 0.8 + 16 * sizes / (sizes.max() or 1)
+    with drawing(ax, 68, wide=True) as plot:
+        for view, origin in zip(brain_views(), _ORIGINS, strict=True):
+            plot.fill(*(view.edge + origin).T, facecolor="#F7F8FA", edgecolor=GREY, linewidth=0.6)
+            sulci = [sulcus + origin for sulcus in view.sulci]
+            plot.add_collection(PolyCollection(sulci, facecolors="#E4E8EC"))
+            places = regions[[view.across, view.up]].to_numpy(float) + origin
+            draw_edges(plot, places[edges[["first", "second"]].to_numpy(int)], edges["value"])
+            inks = np.where(sizes > 0, INK, "#AEB6BF")
+            plot.scatter(
+                places[:, 0], places[:, 1], areas, inks, alpha=0.75, linewidths=0, zorder=3
+            )
+            plot.text(origin[0] + view.edge[:, 0].mean(), 100, view.title, ha="center")
+            if view.across == "x":
+                plot.text(origin[0] - 66, 72, "L", ha="center")
+                plot.text(origin[0] + 66, 72, "R", ha="center")
+        if values == "pattern":
+            say_if_none(plot, edges, (260, -88))
+        plot.set(xlim=(-2, 522), ylim=(-94, 108), aspect="equal")
+        plot.axis("off")
+    numbers = edges.drop(columns=["first", "second"])
+    return finish(plot, numbers if len(edges) or values == "pattern" else regions)
+
+
+def shown_edges(result: Source, values: Values, where: Where, most: int) -> pd.DataFrame:
+    edges = edge_values(result, values, where)
+    edges = edges[edges["is_shown"] & (edges["first"] != edges["second"])]
+    return edges.drop(columns="is_shown").head(most)
+
+
+def draw_edges(plot: Axes, lines: np.ndarray, values: pd.Series) -> None:
+    """`lines` is (edge, point, 2), with the strongest first. Those are drawn on top."""
+    sizes = values.abs().to_numpy(float)
+    widths = 0.2 + 1.1 * (sizes / (sizes.max(initial=0) or 1)) ** 2
+    colours = np.where(values >= 0, ORANGE, BLUE)
+    drawn = LineCollection(list(lines[::-1]), colors=colours[::-1], linewidths=widths[::-1])
+    plot.add_collection(drawn).set(alpha=0.75, capstyle="round")
+
+
+def say_if_none(plot: Axes, edges: pd.DataFrame, place: tuple[float, float]) -> None:
+    if edges.empty:
+        plot.text(*place, "No connection passes the test", ha="center", va="center")

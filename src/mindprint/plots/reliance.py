@@ -1,0 +1,85 @@
+"""What a model relies on."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mindprint.explain.fingerprints import DOMINANT_SHARE
+from mindprint.plots import charts
+from mindprint.plots.canvas import GREY, colour, drawing, finish, height_of_rows, legend, wrapped
+from mindprint.plots.predictions import has_classes, main_predictions
+from mindprint.plots.source import Source, Where, part_of, readable, table_of
+from mindprint.plots.values import EXPLANATION, SAMPLE_KEYS, region_values
+from mindprint.runtime.randomness import Stream, generator
+
+TOP_REGIONS = 12
+
+
+def region_ranking(
+    result: Source, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
+) -> Figure:
+    """The regions' shares of importance. `where` picks a `model` and a `method`."""
+    table = part_of(table_of(result, "region_importance"), EXPLANATION, where)
+    names = pd.Index(readable(table_of(result, "anatomy"), table, "name"), name="anatomy")
+    shares = 100 * table["share"].set_axis(names).nlargest(count).rename("per_cent")
+    return charts.bars(ax, shares, "Share of importance (%)", 100 * DOMINANT_SHARE)
+
+
+def fingerprint(
+    result: Source, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
+) -> Figure:
+    """One prediction's attributions to regions. `where` picks a `participant_id` and `event`."""
+    table = region_values(result, "attribution", where)
+    values = table["value"].set_axis(table["anatomy"]).rename("attribution")
+    return charts.bars(ax, values.iloc[np.argsort(-values.abs().to_numpy())[:count]], "Attribution")
+
+
+def beeswarm(result: Source, ax: Axes | None = None, *, count: int = TOP_REGIONS) -> Figure:
+    """A dot for each held-out prediction's attribution to each of the leading regions."""
+    regions = part_of(table_of(result, "region_importance"), EXPLANATION)
+    prints = part_of(table_of(result, "fingerprints"), EXPLANATION)
+    top = np.argsort(-regions["importance"].to_numpy(), kind="stable")[:count]
+    names = readable(table_of(result, "anatomy"), regions, "name")[top]
+    values = prints.drop(columns=[*EXPLANATION, *SAMPLE_KEYS], errors="ignore").to_numpy()[:, top]
+    numbers = pd.DataFrame(values, columns=names)
+    classes = np.full(len(values), "")
+    if has_classes(result):
+        keys = [key for key in SAMPLE_KEYS if key in prints]
+        truths = main_predictions(result).drop_duplicates(keys)
+        classes = prints[keys].merge(truths, "left", keys)["truth"].to_numpy(str)
+        numbers["true_class"] = classes
+    heights = _swarm(values)
+    labels = [wrapped(name) for name in names]
+    with drawing(ax, height_of_rows(labels)) as plot:
+        drawn = {}
+        for number, name in enumerate(np.unique(classes)):
+            own = classes == name
+            drawn[name] = plot.scatter(values[own], heights[own], 2.5, colour(number), lw=0)
+            drawn[name].set(alpha=0.45, rasterized=True)
+        plot.axvline(0, color=GREY, linewidth=0.6)
+        charts.label_rows(plot, labels)
+        plot.set(xlabel="Attribution")
+        plot.locator_params("x", nbins=4)
+        if len(drawn) > 1:
+            above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
+            legend(plot, list(drawn), list(drawn.values()), markerscale=2.5, **above)
+    return finish(plot, numbers)
+
+
+def deletion(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+    """How far the output moves as the leading regions, or random ones, are replaced."""
+    table = part_of(table_of(result, "deletion"), EXPLANATION, where)
+    curves = {"ranked": "Leading regions first", "random": "In random order"}
+    titles = ("Share of regions deleted", "Mean change in output")
+    return charts.lines(ax, table, "share_deleted", curves, titles)
+
+
+def _swarm(values: np.ndarray) -> np.ndarray:
+    """Heights that spread each column's dots in proportion to their density."""
+    heights = generator(0, Stream.JITTER).uniform(-0.4, 0.4, values.shape)
+    for place, column in enumerate(values.T):
+        bins = np.digitize(column, np.histogram_bin_edges(column, 20))
+        density = np.bincount(bins)[bins]
+        heights[:, place] = place + heights[:, place] * density / density.max()
+    return heights

@@ -1,0 +1,93 @@
+"""A saved result's figures and maps, as files for a manuscript."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mindprint import plots
+from mindprint.analyses.settings import ExportSettings
+from mindprint.errors import InputError, choose
+from mindprint.plots.canvas import MM_PER_INCH, WIDTHS_MM
+from mindprint.plots.source import has_table, table_of
+from mindprint.plots.values import Values, default_values
+from mindprint.report.folder import result_folder
+from mindprint.runtime.progress import track
+
+_FIGURES = [name for name in plots.__all__ if not name.startswith("write_")]
+
+
+def export(result: Path, out: Path, settings: ExportSettings) -> list[Path]:
+    """Write the files into `out`, in place of an earlier export there, and return their paths."""
+    record = result / "run.json"
+    figures = _recorded_figures(record)
+    if (out / "run.json").exists():
+        raise InputError(
+            f"{out} is the folder of a result. Export to another, such as {out}/export."
+        )
+    if settings.figures:
+        names = [choose("figure", name, figures) for name in settings.figures]
+        figures = {name: figures[name] for name in names}
+    with result_folder(out, [record]) as folder:
+        written = list(_write_maps(result, folder, settings.atlas_image))
+        for name, figure in track(list(figures.items()), "Drawing"):
+            written += _write_figure(result, folder / name, figure["call"], settings)
+        captions = "".join(f"- {name}: {figure['caption']}\n" for name, figure in figures.items())
+        written.append(folder / "captions.txt")
+        written[-1].write_text(captions, encoding="utf-8")
+    return [out / path.name for path in written]
+
+
+def _recorded_figures(record: Path) -> dict[str, dict[str, Any]]:
+    try:
+        figures = json.loads(record.read_bytes()).get("figures", {})
+    except (OSError, ValueError):
+        raise InputError(
+            f"{record.parent} has no readable run.json. Give the --out folder of an analysis."
+        ) from None
+    found = {Path(name).name: figure for name, figure in figures.items() if figure.get("call")}
+    if not found:
+        raise InputError(
+            f"{record.parent} holds no figures that can be drawn again. If an earlier version "
+            "wrote it, run the analysis again."
+        )
+    return found
+
+
+def _write_figure(
+    result: Path, stem: Path, call: dict[str, Any], settings: ExportSettings
+) -> list[Path]:
+    plot = getattr(plots, choose("plot", call["plot"], _FIGURES))
+    options = call["options"]
+    if plot is plots.surface:
+        options = options | {"atlas": _volume(settings.atlas_image)}
+    canvas = plot(result, **options)
+    if settings.width is not None:
+        # Text keeps its size, so a narrower figure keeps its height.
+        width, height = canvas.get_size_inches()
+        wanted = WIDTHS_MM[settings.width] / MM_PER_INCH
+        canvas.set_size_inches(wanted, height * max(1, wanted / width))
+    paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in settings.format]
+    for path in paths:
+        canvas.savefig(path)
+    return paths
+
+
+def _volume(atlas: Path | None) -> Path | None:
+    return None if atlas is None or atlas.name.endswith(".dlabel.nii") else atlas
+
+
+def _write_maps(result: Path, folder: Path, atlas: Path | None) -> Iterator[Path]:
+    tables = ("edges", "edge_tests", "attributions", "fingerprints")
+    if not any(has_table(result, name) for name in tables):
+        if atlas is not None:
+            raise InputError(f"{result} has no values of regions to map. Leave out --atlas-image.")
+        return
+    kinds: list[Values] = [default_values(result)]
+    if kinds == ["pattern"] and has_table(result, "attributions"):
+        kinds.append("importance")
+    for values in kinds:
+        if table_of(result, "anatomy")["x"].notna().any():
+            yield from plots.write_brainnet(result, folder / values, values=values)
+        if atlas is not None:
+            yield plots.write_map(result, atlas, folder / values, values=values)

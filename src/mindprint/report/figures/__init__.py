@@ -1,1 +1,0 @@
-"""Charts, each with the numbers behind it."""
