@@ -61,22 +61,28 @@ def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) ->
     >>> mindprint.decode(cohort, events, relabellings=0).answer("new_events")
     'yes'
     """
+    recipes = recipes_for(settings.model, settings.features, windows=True)
+    require_libraries(recipes, settings.device, settings.explain)
     chosen, roles = with_roles(prepare(cohort, settings), settings)
     chosen = splitting_of(settings).people(chosen)
     if settings.leak == "time-locked-noise":
         chosen = as_white_noise(chosen, settings.seed)
     read = load_events(events, chosen, settings.state_column, settings.states)
-    return _Decoding(chosen, roles, read, settings).run()
+    return _Decoding(chosen, roles, read, recipes, settings).run()
 
 
 class _Decoding:
     def __init__(
-        self, cohort: Cohort, roles: Roles, events: Events, settings: DecodeSettings
+        self,
+        cohort: Cohort,
+        roles: Roles,
+        events: Events,
+        recipes: list[Recipe],
+        settings: DecodeSettings,
     ) -> None:
         self.cohort = cohort
         self.settings = settings
-        self.recipes = recipes_for(settings.model, settings.features, windows=True)
-        require_libraries(self.recipes, settings.device, settings.explain)
+        self.recipes = recipes
         self.roles = roles
         self.people = SampleInfo.of(cohort, self.roles)
         spec = WindowSpec.of(cohort, events, settings.lag, settings.window)

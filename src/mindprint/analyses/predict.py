@@ -80,6 +80,8 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
     >>> result.answer("above_chance")
     'yes'
     """
+    recipes = recipes_for(settings.model, settings.features, windows=False)
+    require_libraries(recipes, settings.device, settings.explain)
     chosen = splitting_of(settings).people(prepare(cohort, settings))
     chosen, roles = with_roles(chosen, settings, [settings.target])
     reference = None
@@ -97,7 +99,7 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
         events = load_events(
             settings.dominant_events, chosen, settings.state_column, settings.states
         )
-    return _Predicting(chosen, roles, reference, events, settings).run()
+    return _Predicting(chosen, roles, reference, events, recipes, settings).run()
 
 
 class _Predicting:
@@ -109,6 +111,7 @@ class _Predicting:
         roles: Roles,
         reference: Cohort | None,
         events: Events | None,
+        recipes: list[Recipe],
         settings: PredictSettings,
     ) -> None:
         self.cohort = cohort
@@ -116,8 +119,7 @@ class _Predicting:
         self.reference = reference
         self.events = events
         self.settings = settings
-        self.recipes = recipes_for(settings.model, settings.features, windows=False)
-        require_libraries(self.recipes, settings.device, settings.explain)
+        self.recipes = recipes
         self.cleaning = cleaning_of(settings, roles)
         self.people = people = SampleInfo.of(cohort, roles)
         self.target = target = find_target(
