@@ -29,9 +29,9 @@ _HOMES = {
     "models.templates": "TemplateDecoder",
     "read.cohort": "load",
     "report.files": "save",
-    "report.quality": "extract_series",
     "saving.model_files": "load_model",
     "studies.runner": "run_study",
+    "workflows.extract_series": "extract_series",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
 # `help` and `import *` fetch every listed name, and the networks' need an extra.

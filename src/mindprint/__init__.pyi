@@ -32,10 +32,10 @@ from mindprint.models.ridge import RidgeRegressor as RidgeRegressor
 from mindprint.models.templates import TemplateDecoder as TemplateDecoder
 from mindprint.read.cohort import load as load
 from mindprint.report.files import save as save
-from mindprint.report.quality import extract_series as extract_series
 from mindprint.saving.model_files import load_model as load_model
 from mindprint.saving.trained import TrainedModel
 from mindprint.studies.runner import run_study as run_study
+from mindprint.workflows.extract_series import extract_series as extract_series
 
 __version__: str
 

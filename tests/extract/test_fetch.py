@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 from mindprint.errors import InputError
-from mindprint.extract.fetch import fetch
 from mindprint.extract.region_sources import load_sources
 from mindprint.read.cohort import read_cohort
 from mindprint.read.events import read_events
 from mindprint.read.files import Reading
+from mindprint.workflows.fetch import fetch
 from tests.extract.simulated_fmriprep import SHAPE, SPACE, save_image, write_run
 from tests.read.folders import first_run, series, write
 

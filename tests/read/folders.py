@@ -33,4 +33,20 @@ def first_run(cohort, person=0):
 
 
 def reasons(result):
-    return "\n".join(" ".join(map(str, entry)) for entry in result.ledger.entries)
+    return "\n".join(
+        f"{e.reason} {e.participant_id} {e.parcellation} {e.run} {e.region}"
+        for e in result.ledger.entries
+    )
+
+
+def cells(*items):
+    """A MATLAB cell array of one row."""
+    array = np.empty((1, len(items)), dtype=object)
+    for position, item in enumerate(items):
+        array[0, position] = item
+    return array
+
+
+def run_names(cohort):
+    pairs = zip(cohort.ids, cohort.parcellations[0].runs, strict=True)
+    return {person: [run.name for run in runs] for person, runs in pairs}

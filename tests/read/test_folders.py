@@ -8,18 +8,13 @@ from mindprint.cohort import Regions
 from mindprint.errors import InputError
 from mindprint.read.alignment import align_regions
 from mindprint.read.cohort import read_cohort
-from tests.read.folders import first_run, reasons, scans, series, write
+from tests.read.folders import first_run, reasons, run_names, scans, series, write
 
 
 def fill(folder, *names):
     for seed, name in enumerate(names):
         write(folder / name, series(seed))
     return folder
-
-
-def run_names(cohort):
-    pairs = zip(cohort.ids, cohort.parcellations[0].runs, strict=True)
-    return {person: [run.name for run in runs] for person, runs in pairs}
 
 
 @pytest.mark.parametrize(

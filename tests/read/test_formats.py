@@ -9,7 +9,7 @@ from scipy.io import savemat
 
 from mindprint.errors import InputError
 from mindprint.read.cohort import read_cohort
-from tests.read.folders import first_run, reasons, series, write
+from tests.read.folders import cells, first_run, reasons, series, write
 
 VALUES = series(0).astype(float).round(5)
 NAMES = ("PCC", "LTPJ", "RTPJ", "MPFC")
@@ -131,13 +131,6 @@ def test_a_stack_takes_a_table_without_ids_only_of_its_own_length(tmp_path):
         np.testing.assert_equal(first_run(cohort, person).values, series(12 - n))
     with pytest.raises(InputError, match="lists 2 people"):
         read_cohort([path], [write(table, "n,group\n1,a\n2,b\n")])
-
-
-def cells(*items):
-    array = np.empty((1, len(items)), dtype=object)
-    for position, item in enumerate(items):
-        array[0, position] = item
-    return array
 
 
 def test_conn_series_lose_their_nuisance_cells(tmp_path):

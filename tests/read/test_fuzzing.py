@@ -1,4 +1,4 @@
-"""Whatever the bytes, a parser gives a result or a message; and the fast path changes nothing."""
+"""Whatever the damage, a reader gives a message or leaves the undamaged values as they were."""
 
 import io
 from contextlib import suppress
@@ -6,34 +6,70 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.io import savemat
 
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Ledger
 from mindprint.errors import InputError
 from mindprint.read.cohort import read_cohort
 from mindprint.read.events import read_events
-from mindprint.read.formats.clean_text import split_clean_text
-from mindprint.read.formats.delimited import read_delimited
-from mindprint.read.region_choice import select_regions
-from tests.read.folders import scans, series
+from mindprint.read.files import Reading
+from mindprint.read.series.clean_text import split_clean_text
+from mindprint.read.series.stored import StoredFile
+from mindprint.read.series.text import read_text
+from mindprint.read.tables.regions import read_region_table
+from tests.read.folders import first_run, scans, series
 
 PIECES = [*'\t,;\n\r"#- .e0', "", "n/a", "1e999", "9" * 30, "é", "²", "\0", "\ufeff", "[", "true"]
 EDITS = st.lists(
     st.tuples(st.integers(0, 400), st.integers(0, 30), st.sampled_from(PIECES)), max_size=5
 )
-SERIES = "a,b,c\n" + "".join(f"{a:.1f},{b:.1f},{c:.1f}\n" for a, b, c in series(0, 14, 3))
+VALUES = series(0, 14, 3).astype(float).round(2)
+SERIES = "a,b,c\n" + "".join(f"{a},{b},{c}\n" for a, b, c in VALUES)
 COHORT = Cohort.from_arrays([series(0)])
-READERS = {
-    SERIES: lambda path: len(read_cohort([path])),
-    "id,age,sex\n1,7.5,F\n2,8,M\n3,,M\n": lambda path: len(
-        read_cohort([path.parent / "d"], [path])
+PEOPLE = [f"sub-{n:02}" for n in range(1, 9)]
+
+
+def read_series(path):
+    return first_run(read_cohort([path])).values.astype(float).round(2).tolist()
+
+
+def read_ages(path):
+    cohort = read_cohort([path.parent / "d"], [path])
+    return list(zip(cohort.ids, cohort.numbers("age"), strict=True))
+
+
+def read_onsets(path):
+    return read_events(path, COHORT).table[["onset", "state"]].to_numpy().tolist()
+
+
+def read_centres(path):
+    regions = read_region_table(path, Reading())[0]
+    if regions.xyz_mm is None:
+        raise InputError("no centres")
+    return list(zip(regions.names, regions.xyz_mm[:, 0], strict=True))
+
+
+# A file's text, its reader, and what each line under the header should be read as.
+CASES = {
+    "series": (SERIES, read_series, VALUES.tolist()),
+    "participants": (
+        "id,age,sex\n" + "".join(f"{n},{n}.5,F\n" for n in range(1, 9)),
+        read_ages,
+        [(f"sub-{n:02}", n + 0.5) for n in range(1, 9)],
     ),
-    "onset,duration,trial_type,run\n1,2,a,1\n5.5,2,b,1\n": lambda p: len(
-        read_events(p, COHORT).table
+    "events": (
+        "onset,duration,trial_type\n" + "".join(f"{n}.5,2,s{n % 2}\n" for n in range(8)),
+        read_onsets,
+        [[n + 0.5, f"s{n % 2}"] for n in range(8)],
     ),
-    "label,name,x,y,z\n1,a,0,0,0\n2,b,1.5,1,1\n": lambda path: len(select_regions(COHORT, path)),
+    "regions": (
+        "label,name,x,y,z\n" + "".join(f"{n},r{n},{n}.5,0,1\n" for n in range(1, 9)),
+        read_centres,
+        [(f"r{n}", n + 0.5) for n in range(1, 9)],
+    ),
 }
 
 
@@ -46,25 +82,68 @@ def edited(content, edits):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return scans(tmp_path_factory.mktemp("fuzz") / "d").parent
+    return scans(tmp_path_factory.mktemp("fuzz") / "d", PEOPLE).parent
 
 
-@pytest.mark.parametrize("text", READERS, ids=["series", "participants", "events", "regions"])
+@pytest.mark.parametrize("case", CASES)
+@given(edits=EDITS, line=st.integers(1, 8))
+@example(edits=[], line=1)
+def test_damage_to_one_line_is_refused_or_leaves_the_others_right(folder, case, edits, line):
+    text, read, rows = CASES[case]
+    lines = text.encode().split(b"\n")
+    lines[line] = edited(lines[line], edits)
+    (folder / "sub-1.csv").write_bytes(b"\n".join(lines))
+    try:
+        found = read(folder / "sub-1.csv")
+    except InputError:
+        assert b"\n".join(lines) != text.encode()
+        return
+    others = rows[: line - 1] + rows[line:]
+    assert [row for row in found if row in others] == others
+
+
+@pytest.mark.parametrize("case", CASES)
 @given(edits=EDITS)
-def test_damaged_text_gives_a_result_or_a_message(folder, text, edits):
-    (folder / "sub-1.csv").write_bytes(edited(text.encode(), edits))
-    with suppress(InputError):
-        assert READERS[text](folder / "sub-1.csv") > 0
+def test_damage_anywhere_never_raises_another_error(folder, case, edits):
+    text, read, rows = CASES[case]
+    content = edited(text.encode(), edits)
+    (folder / "sub-1.csv").write_bytes(content)
+    try:
+        found = read(folder / "sub-1.csv")
+    except InputError:
+        assert content != text.encode()
+    else:
+        assert found == rows or content != text.encode()
 
 
 @pytest.mark.filterwarnings("ignore:Reading `.npy`")
-@given(edits=EDITS)
-def test_a_damaged_array_gives_a_result_or_a_message(folder, edits):
-    (folder / "sub-1.npy").write_bytes(
-        edited((folder / "d/sub-01_timeseries.npy").read_bytes(), edits)
-    )
-    with suppress(InputError):
-        assert len(read_cohort([folder / "sub-1.npy"])) == 1
+@given(position=st.integers(0, 127), byte=st.integers(0, 255))
+@example(position=100, byte=ord(" "))
+def test_a_damaged_array_header_is_refused_or_changes_no_number(folder, position, byte):
+    whole = (folder / "d/sub-01_timeseries.npy").read_bytes()
+    content = bytearray(whole)
+    content[position] = byte
+    (folder / "sub-1.npy").write_bytes(content)
+    try:
+        values = first_run(read_cohort([folder / "sub-1.npy"], input="series")).values
+    except InputError:
+        assert content != whole
+        return
+    # A header that is still valid may describe other numbers, and then NumPy reads those too.
+    np.testing.assert_equal(values, np.load(folder / "sub-1.npy").astype(np.float32))
+
+
+def test_a_mat_file_that_crashes_its_parser_is_named_and_the_next_is_read(tmp_path):
+    path = tmp_path / "sub-01.mat"
+    savemat(path, {"ROISignals": series(0).astype(float)})
+    whole = path.read_bytes()
+    # This byte is the type of the array's numbers, which SciPy looks up unchecked.
+    for content in (whole[:192] + b"\x9c" + whole[193:], whole[:300], b"not a MAT-file" * 20):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=r"sub-01\.mat cannot be read as a MAT-file"):
+            read_cohort([path])
+    path.write_bytes(whole)
+    np.testing.assert_equal(first_run(read_cohort([path])).values, series(0))
 
 
 @given(
@@ -73,7 +152,7 @@ def test_a_damaged_array_gives_a_result_or_a_message(folder, edits):
     style=st.sampled_from(["%.18e", "%g", "%12.6f"]),
     newline=st.sampled_from(["\n", "\r\n"]),
 )
-def test_the_fast_path_equals_loadtxt(values, separator, style, newline):
+def test_the_strict_reader_equals_loadtxt(values, separator, style, newline):
     text = io.BytesIO()
     np.savetxt(text, values, style, separator, newline)
     expected = np.loadtxt(text.getvalue().splitlines(), delimiter=separator.strip(" ") or None)
@@ -81,12 +160,12 @@ def test_the_fast_path_equals_loadtxt(values, separator, style, newline):
 
 
 @given(edits=EDITS)
-def test_the_fast_path_equals_the_careful_one(edits):
+def test_the_strict_reader_equals_the_tolerant_one(edits):
     def outcome(content):
         with suppress(InputError):
-            return read_delimited(content, Path("x"))[0].values
+            return read_text(StoredFile(Path("x"), content, Ledger()))[0].values
 
     head, body = SERIES.encode().split(b"\n", 1)
     content = head + b"\n" + edited(body, edits)
-    # A blank first line is enough to leave the fast path.
+    # A blank first line is enough to leave the strict reader.
     np.testing.assert_equal(outcome(content), outcome(b"\n" + content))

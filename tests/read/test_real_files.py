@@ -5,12 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mindprint.cohort import Ledger
 from mindprint.errors import InputError
 from mindprint.read.cohort import read_cohort
 from mindprint.read.events import read_events
-from mindprint.read.formats.by_extension import FORMATS
 from mindprint.read.region_choice import select_regions
-from mindprint.read.tables import read_table
+from mindprint.read.series.formats import FORMATS
+from mindprint.read.series.stored import StoredFile
+from mindprint.read.tables.values import read_table
 from tests.read.folders import first_run, reasons, write
 
 
@@ -77,9 +79,9 @@ def test_xcp_d_outliers(formats, tmp_path):
 
 def test_cifti_and_bids_tables(formats):
     path = next((formats / "cifti").glob("*.ptseries.nii"))
-    block = FORMATS[".ptseries.nii"](path.read_bytes(), path)[0]
-    np.testing.assert_equal(block.values, nibabel.load(path).get_fdata(dtype=np.float32))
-    assert len(block.labels) == 54
+    (stored,) = FORMATS[".ptseries.nii"](StoredFile(path, path.read_bytes(), Ledger()))
+    np.testing.assert_equal(stored.values, nibabel.load(path).get_fdata(dtype=np.float32))
+    assert len(stored.labels) == 54
     assert read_table(formats / "bids" / "ds000248_participants.tsv").columns[0] == "participant_id"
     events = read_events(next(formats.glob("bids/*events.tsv")), read_cohort([formats / "dparsf"]))
     counts = events.table["state"].value_counts().to_dict()

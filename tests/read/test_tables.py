@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mindprint.cohort.columns import stray_words
 from mindprint.errors import InputError
 from mindprint.read import files
 from mindprint.read.files import Reading
-from mindprint.read.tables import read_table, stray_words
+from mindprint.read.tables.values import read_table
 from tests.read.folders import reasons, write
 
 CLEAN = "id,age,site\na1,7.5,Zürich\na2,8.25,Köln\na3,,Zürich\na4,-2.5,Zürich\n"
@@ -64,10 +65,7 @@ def test_r_row_numbers_do_not_shift_the_columns(tmp_path):
     [
         (CLEAN.replace("8.25", "8,25"), "line 3: found 4 cells"),
         (CLEAN.replace(",,", ","), "line 4: found 2 cells"),
-        (CLEAN.replace("a3,,Zürich", "a3,Zürich,"), "line 4: the row looks shifted"),
-        (CLEAN.replace("a3,,Zürich", "a3,Bonn,9"), "line 4: the row looks shifted"),
         (CLEAN.replace("Köln", '"Köln'), "line 3: a quotation mark"),
-        (CLEAN.replace("site", "age"), "two different columns are called 'age'"),
         ("id,age\n", "no rows"),
         (" \n", "is empty"),
         ("\0\1\2\3\0\0\0\xff" * 9, "not a text file"),
@@ -110,3 +108,29 @@ def test_stray_words_are_found_only_among_numbers(tmp_path):
     assert stray_words(table["age"]) == ["89+"]
     assert stray_words(table["age"][table["age"] != "89+"])
     assert stray_words(table["group"]) == stray_words(pd.Series(["1", "2", "1"])) == []
+
+
+@pytest.mark.parametrize("other", ["1,2", "1,3", "x,y", "12", "0.5"])
+def test_one_columns_commas_never_change_anothers_numbers(tmp_path, other):
+    text = f"age\truns\n12.345\t{other}\n7.250\t2\n"
+    assert read_table(write(tmp_path / "t.tsv", text))["age"].tolist() == [12.345, 7.25]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("M male M F Female F", "M M M F F F"),
+        ("male m male F", "male male male F"),
+        ("y Yes Yes n no no", "Yes Yes Yes no no no"),
+        ("n no none", "n no none"),
+        ("m mild male", "m mild male"),
+    ],
+)
+def test_an_initial_is_the_word_beside_it_if_no_other_could_be_meant(tmp_path, cells, expected):
+    path = write(tmp_path / "t.tsv", pd.DataFrame({"id": 1, "answer": cells.split()}))
+    assert read_table(path)["answer"].tolist() == expected.split()
+
+
+def test_matlabs_empty_value_is_missing(tmp_path):
+    table = read_table(write(tmp_path / "t.csv", "id,score\na,[]\nb,12\n"))
+    np.testing.assert_equal(table["score"].to_numpy(), [np.nan, 12])

@@ -12,6 +12,10 @@ from mindprint.analyses.registry import ANALYSES, Analysis
 from mindprint.runtime.settings import Meaning, Settings, is_list, meaning_of, offered_fields
 
 _EXTRACT_SETTINGS = "mindprint.extract.settings:ExtractSettings"
+_BIDS_APP_FLAGS = {
+    "participant_label": ["--participant_label"],
+    "session": ["--session-label", "--session_label"],
+}
 
 
 def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
@@ -58,9 +62,12 @@ def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
         add("source", type=Path, metavar="FMRIPREP_DIR")
         add("out", type=Path, metavar="OUT_DIR")
         add("level", choices=["participant"], nargs="?")
-        _add_settings(
-            parser, resolve_name(_EXTRACT_SETTINGS), spaced=("regions", "participant_label")
-        )
+        spaced = ("regions", "participant_label", "session")
+        _add_settings(parser, resolve_name(_EXTRACT_SETTINGS), spaced)
+        # BIDS apps spell these in several ways.
+        for name, flags in _BIDS_APP_FLAGS.items():
+            hidden = argparse.SUPPRESS
+            add(*flags, dest=name, nargs="+", action="extend", default=hidden, help=hidden)
         _add_settings(parser, settings.WorkerSettings)
     elif command == "inspect":
         _add_data(parser)
@@ -100,7 +107,7 @@ def _add_analysis(analysis: Analysis, parser: argparse.ArgumentParser) -> None:
             action=_Once,
             required=analysis.events == "required",
             metavar="TABLE",
-            help="a BIDS events table, or a folder of them",
+            help="a BIDS events table, a folder of them, or a folder of FSL's three-column files",
         )
     add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
     _add_settings(parser.add_argument_group("settings"), analysis.settings)

@@ -44,11 +44,13 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
     if given.get("events"):
         paths.append(given["events"])
         inputs["events"] = given["events"]
+    reading = _take(given, ReadSettings)
     if analysis.takes_model:
         paths.append(given["saved"])
         inputs["model"] = load_model(given["saved"])
+        reading["region_counts"] = list(map(len, inputs["model"].regions.values()))
     with result_folder(given["out"], paths) as folder:
-        cohort = read_cohort(given["data"], given["participants"], **_take(given, ReadSettings))
+        cohort = read_cohort(given["data"], given["participants"], **reading)
         page = write_result(analysis.function(cohort=cohort, **inputs, **settings), folder)
     return "\n".join([page.summary(with_notes=True), _where(given["out"])]), 0
 
@@ -79,7 +81,7 @@ def _demo(given: dict[str, Any]) -> tuple[str, int]:
 
 def _extract(given: dict[str, Any]) -> tuple[str, int]:
     from mindprint.extract.settings import ExtractSettings
-    from mindprint.report.quality import extract_series
+    from mindprint.workflows.extract_series import extract_series
 
     spread = WorkerSettings(**_take(given, WorkerSettings))
     extraction = extract_series(
@@ -93,12 +95,14 @@ def _extract(given: dict[str, Any]) -> tuple[str, int]:
 
 
 def _fetch(given: dict[str, Any]) -> tuple[str, int]:
-    from mindprint.extract.fetch import fetch
+    from mindprint.workflows.fetch import fetch
 
     with workers(**vars(WorkerSettings(**_take(given, WorkerSettings)))):
         fetched = fetch(**given)
     folders = [f"{folder}: {count} people" for folder, count in fetched.folders.items()]
-    return "\n".join([*fetched.failures, *folders, fetched.credit]), len(fetched.failures)
+    return "\n".join([*fetched.failures, *fetched.notes, *folders, fetched.credit]), len(
+        fetched.failures
+    )
 
 
 def _run(given: dict[str, Any]) -> tuple[str, int]:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from mindprint.cohort import Cohort
 from mindprint.cohort.columns import as_label
-from mindprint.errors import listing
+from mindprint.errors import InputError, listing
 
 _MOST_VALUES = 6
 _MOST_COLUMNS = 400
@@ -26,9 +26,9 @@ def describe(cohort: Cohort) -> str:
             f"\n{parcellation.name}: {len(runs)} {kind}",
             f"  {len(regions)} regions, {places} coordinates: {listing(regions.names, 4)}",
         ]
-    columns = list(cohort.participants.items())
+    columns = list(cohort.participants)
     lines += ["\nColumns:" if columns else "\nNo participants table."]
-    lines += [f"  {name}: {_values(column)}" for name, column in columns[:_MOST_COLUMNS]]
+    lines += [f"  {name}: {_values(cohort, str(name))}" for name in columns[:_MOST_COLUMNS]]
     ledger = cohort.ledger.table()
     lines += ["\nLedger:" if len(ledger) else "\nNothing was left out."]
     for (action, reason), rows in ledger.groupby(["action", "reason"], sort=False):
@@ -39,7 +39,11 @@ def describe(cohort: Cohort) -> str:
     return "\n".join(lines)
 
 
-def _values(column: pd.Series) -> str:
+def _values(cohort: Cohort, name: str) -> str:
+    try:
+        column = cohort.column(name)
+    except InputError as doubt:
+        return f"cannot be used. {doubt}"
     missing = f"; {column.isna().sum()} missing" if column.isna().any() else ""
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_VALUES:
         return (

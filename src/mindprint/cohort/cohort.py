@@ -9,6 +9,7 @@ import pandas as pd
 from mindprint.cohort.columns import as_labels, as_numbers, as_variable, plain_name
 from mindprint.cohort.ledger import Ledger
 from mindprint.cohort.regions import Regions
+from mindprint.cohort.rows import Doubts, Rows, choose_rows, one_row_each
 from mindprint.cohort.scans import Parcellation, Run
 from mindprint.cohort.screening import MIN_VOLUMES, find_duplicates, screen_runs
 from mindprint.cohort.where import matches
@@ -24,6 +25,10 @@ class Cohort:
     one person's, and `lookalikes` groups of ids whose scans make that likely. `sources` maps each
     input file to its hash, and `levels` says what a coded column's values stand for. Methods
     return a new cohort.
+
+    Where a table has a row per visit, `rows` keeps the tables, and `where` chooses among their
+    rows. A column that still differs between a person's rows is in `doubts`, as is one that could
+    be read in two ways, and is refused when it is used.
 
     Parameters
     ----------
@@ -46,6 +51,8 @@ class Cohort:
     sources: dict[str, str] = field(default_factory=dict)
     levels: dict[str, dict[str, str]] = field(default_factory=dict)
     lookalikes: tuple[tuple[str, ...], ...] = ()
+    rows: tuple[Rows, ...] = ()
+    doubts: Doubts = field(default_factory=dict)
 
     @classmethod
     def from_arrays(
@@ -125,7 +132,11 @@ class Cohort:
         columns = {str(column): column for column in self.participants.columns}
         alike = [column for column in columns if plain_name(column) == plain_name(name)]
         if name in columns or len(alike) == 1:
-            return self.participants[columns[name if name in columns else alike[0]]]
+            spelt = name if name in columns else alike[0]
+            for person, doubt in self.doubts.get(spelt, {}).items():
+                if person in self.participants.index:
+                    raise InputError(doubt)
+            return self.participants[columns[spelt]]
         if not columns and name != "participant_id":
             raise InputError(
                 f"The column '{name}' needs a participants table: pass --participants."
@@ -169,10 +180,18 @@ class Cohort:
 
     def matching(self, expression: str) -> np.ndarray:
         """Who satisfies an expression such as "diagnosis == 'autism' and age < 13"."""
-        return matches(expression, self.column)
+        return matches(expression, self.column, self.levels)
 
     def where(self, expression: str) -> "Cohort":
-        return self.keep(self.matching(expression), f"does not match: {expression}", "where")
+        """The people, and of a table with a row per visit the rows, that satisfy an expression."""
+        reason = f"does not match: {expression}"
+        rows, people = choose_rows(self.rows, expression, self.column, self.levels)
+        if people is None:
+            return self.keep(self.matching(expression), reason, "where")
+        table, doubts = one_row_each(rows, list(self.ids))
+        chosen = self.participants.assign(**{str(name): column for name, column in table.items()})
+        cohort = replace(self, participants=chosen, rows=rows, doubts=doubts)
+        return cohort.keep(self.participants.index.isin(people), reason, "where")
 
     def complete(self, columns: Sequence[str]) -> "Cohort":
         """The people who have a value in each of these columns."""

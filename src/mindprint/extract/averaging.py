@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mindprint.extract.images import Grid, volumes
-from mindprint.extract.region_shapes import Weights
+from mindprint.extract.region_shapes import VoxelWeights
 from mindprint.read.files import opening_as
 
 _CIFTI_VALUES_AT_ONCE = 4_000_000
@@ -28,7 +28,7 @@ class Averages:
 def average_regions(
     image: Any,
     path: Path,
-    sets: Sequence[Weights],
+    sets: Sequence[VoxelWeights],
     mask: np.ndarray | None,
     fwhm_mm: float | None,
     min_coverage: float,
@@ -68,7 +68,8 @@ def _sum_volumes(
     and spares a second pass.
     """
     sums: list[np.ndarray] = []
-    varies, finite = np.zeros(len(voxels), dtype=bool), np.ones(len(voxels), dtype=bool)
+    varies = np.zeros(len(voxels), dtype=bool)
+    finite = np.ones(len(voxels), dtype=bool)
     for volume in volumes(image, path):
         values = volume[voxels]
         if not sums:
@@ -99,7 +100,8 @@ def _sum_grayordinates(
 ) -> tuple[np.ndarray, np.ndarray]:
     """CIFTI stores each grayordinate's series whole, so it is read in blocks of those."""
     length, count = image.shape
-    sums, live = np.zeros((length, operator.shape[0])), np.zeros(count, dtype=bool)
+    sums = np.zeros((length, operator.shape[0]))
+    live = np.zeros(count, dtype=bool)
     step = _CIFTI_VALUES_AT_ONCE // length
     for block in (slice(start, start + step) for start in range(0, count, step)):
         with opening_as("a CIFTI series", path):
@@ -110,10 +112,11 @@ def _sum_grayordinates(
 
 
 def _averages(
-    sums: np.ndarray, weights: Weights, alive: np.ndarray, min_coverage: float
+    sums: np.ndarray, weights: VoxelWeights, alive: np.ndarray, min_coverage: float
 ) -> Averages:
     live = weights.matrix[:, np.flatnonzero(alive)]
-    mass, whole_mass = abs(live).sum(axis=1), abs(weights.matrix).sum(axis=1)
+    mass = abs(live).sum(axis=1)
+    whole_mass = abs(weights.matrix).sum(axis=1)
     coverage = weights.in_view * mass / np.maximum(whole_mass, 1e-30)
     if weights.unmix:
         series = np.linalg.lstsq((live @ live.T).toarray(), sums.T)[0].T

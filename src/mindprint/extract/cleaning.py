@@ -20,7 +20,7 @@ def clean(
     if settings.band and tr_s is None:
         raise InputError("--band needs the repetition time, and no sidecar gives it. Add --tr.")
     times = np.flatnonzero(nuisance.kept)
-    present = ~np.isnan(series).any(axis=0)
+    present = ~np.isnan(series[times]).any(axis=0)
     freedom = len(times) - len(nuisance.names)
     if settings.band and tr_s:
         passed = min(2 * settings.band[1] * tr_s, 1) - 2 * settings.band[0] * tr_s

@@ -11,6 +11,8 @@ import numpy as np
 
 from mindprint.errors import InputError
 from mindprint.read.files import check_size, opening_as
+from mindprint.read.series.cifti import cifti_clock
+from mindprint.runtime.limits import MAX_TR_S
 
 MAX_VOXELS = 2**25
 MAX_VOLUMES = 30_000
@@ -51,7 +53,8 @@ class Grid:
             from scipy.ndimage import affine_transform
 
             mapping = np.linalg.inv(source.affine) @ self.affine
-            scaling, shift = mapping[:3, :3], mapping[:3, 3]
+            scaling = mapping[:3, :3]
+            shift = mapping[:3, 3]
             # The diagonal form is faster, and settles voxels on a border as nilearn does.
             if np.count_nonzero(scaling) == np.count_nonzero(np.diag(scaling)):
                 scaling = np.diag(scaling)
@@ -75,7 +78,7 @@ def open_image(path: Path) -> Any:
                 f"The header of {path} claims a shape of {shape}; the limits are {MAX_VOXELS:,} "
                 f"voxels and {MAX_VOLUMES:,} volumes. The file may be damaged."
             )
-        if image.get_data_dtype().kind not in "fiu" or len(shape) < 3 - is_cifti:
+        if image.get_data_dtype().kind not in "fiu" or len(shape) < (2 if is_cifti else 3):
             raise InputError(f"{path} is not an image of real numbers in three dimensions or more.")
         if not is_cifti and not (
             (image.header["sform_code"] or image.header["qform_code"])
@@ -116,11 +119,10 @@ def volumes(image: Any, path: Path) -> Iterator[np.ndarray]:
             ahead.result()
 
 
-def header_tr(image: Any) -> float | None:
-    """The repetition time that a header states in a known unit, in seconds."""
-    if hasattr(image.header, "get_axis"):
-        axis = image.header.get_axis(0)
-        return float(axis.step) if getattr(axis, "unit", None) == "SECOND" else None
+def header_clock(image: Any) -> tuple[float | None, float]:
+    """The repetition time that a header states in a known unit, and its start, in seconds."""
+    if len(image.shape) == 2:
+        return cifti_clock(image.header.get_axis(0))
     scale = {8: 1, 16: 1e-3}.get(int(image.header["xyzt_units"]) & 56, 0)
     tr_s = round(float(image.header["pixdim"][4]) * scale, 6)
-    return tr_s if 0 < tr_s <= 30 else None
+    return tr_s if 0 < tr_s <= MAX_TR_S else None, 0.0

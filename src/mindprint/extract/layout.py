@@ -10,18 +10,27 @@ from mindprint.errors import InputError, listing
 from mindprint.extract.region_shapes import DenseLabels
 from mindprint.extract.region_sources import RegionSource
 from mindprint.extract.settings import ExtractSettings
-from mindprint.read.bids import Neighbours, applies, entities, read_json, split_name, walk
-from mindprint.read.discovery import narrowed, one_per_run, preferring, selected
+from mindprint.read.bids import (
+    Neighbours,
+    applies,
+    entities,
+    read_json,
+    same_value,
+    split_name,
+    walk,
+)
 from mindprint.read.files import Reading
 from mindprint.read.ids import match_ids
-from mindprint.read.naming import Named, name_files
+from mindprint.read.series.discovery import narrowed, one_per_run, preferring, selected
+from mindprint.read.series.naming import Named, name_files
+from mindprint.read.series.records import Companions
 
 _ADULT_MNI = re.compile(r"MNI(152\w*|305|Colin27)?|ICBM\w*|IXI549Space|template", re.IGNORECASE)
 _PREPROCESSED = re.compile(r"desc-preproc_bold\.|_bold_space-[^_]+_preproc\.")
 _AROMA = re.compile("smoothAROMAnonaggr")
 _NOT_BOLD = re.compile(
     r"mask$|(^|_)(T1w|T2w|dseg|probseg|boldref|sbref|dwi|epi|fieldmap|phasediff|magnitude\d?|mean|"
-    r"atlas|components)$|part-phase",
+    r"atlas|components|boldmap|statmap|reho|f?alff)$|part-phase",
     re.IGNORECASE,
 )
 _MASK_NAMES = (
@@ -41,7 +50,7 @@ class BoldRun:
     scan: Named
     mask: Path | None
     confounds: tuple[Path, ...]
-    sidecars: tuple[Path, ...]
+    companions: Companions
 
     @property
     def person(self) -> str:
@@ -52,7 +61,7 @@ class BoldRun:
         """The run's entities in BIDS order, as in "ses-1_task-rest_run-2"."""
         parts = self.scan.run.split("_")
         if task := self.scan.entities.get("task"):
-            parts.insert("ses" in self.scan.entities, f"task-{task}")
+            parts.insert(1 if "ses" in self.scan.entities else 0, f"task-{task}")
         return "_".join(filter(None, parts))
 
     @property
@@ -94,22 +103,33 @@ def find_runs(
                 f"{source} has no images of {listing(absent)}, only {listing(people)}."
             )
         scans = [scan for scan in scans if scan.person in spelling.values()]
-    scans = narrowed(scans, source, "ses", settings.session, "--session")
+    if settings.session:
+        scans = _of_the_sessions(scans, source, settings.session)
     scans = narrowed(scans, source, "task", settings.task, "--task")
     scans = preferring(scans, lambda s: "echo" not in s.entities, "a single echo", ledger)
     in_space = scans if dense else _in_the_regions_space(scans, source, sources, settings, ledger)
     for person in sorted({s.person for s in scans} - {s.person for s in in_space}):
-        ledger.add("left out", "no image in the chosen space", participant_id=person)
-    near, known = Neighbours(files, Reading()), set(files)
+        ledger.add(
+            "left out", "no image in the chosen space", code="no_chosen_file", participant_id=person
+        )
+    near = Neighbours(files)
+    known = set(files)
     runs = []
     for task in sorted({scan.entities.get("task", "") for scan in in_space}):
         own = [scan for scan in in_space if scan.entities.get("task", "") == task]
-        runs += [
-            _gather(scan, near, known) for scan in one_per_run(own, source, extensions, ledger)
-        ]
+        own = one_per_run(own, source, extensions, settings.select, ledger)
+        runs += [_gather(scan, near, known) for scan in own]
     if len({(run.person, run.name) for run in runs}) < len(runs):
         raise InputError(f"Ids in {source} differ only in punctuation. Name the files as in BIDS.")
     return sorted(runs, key=lambda run: (run.person, run.name))
+
+
+def _of_the_sessions(scans: list[Named], source: Path, sessions: Sequence[str]) -> list[Named]:
+    """One person need not have them all, but must have one."""
+    present = {scan.entities.get("ses", "") for scan in scans}
+    had = [s for s in sessions if any(same_value(own, s, "ses") for own in present if own)]
+    chosen = (narrowed(scans, source, "ses", session, "--session") for session in had or sessions)
+    return list({scan.path: scan for own in chosen for scan in own}.values())
 
 
 def _in_the_regions_space(
@@ -158,12 +178,14 @@ def _in_the_regions_space(
             raise InputError(f"{source} holds {listing(sorted(choices))}. Choose one with --space.")
         usable = usable_plain
     if any("space" not in scan.entities for scan in usable):
-        ledger.add("noted", f"the file names give no space; taken to be {space_of(usable[0])}")
+        reason = f"the file names give no space; taken to be {space_of(usable[0])}"
+        ledger.add("noted", reason, code="space_assumed")
     return usable
 
 
 def _gather(scan: Named, near: Neighbours, files: set[Path]) -> BoldRun:
-    path, stem = scan.path, split_name(scan.path.name)[0]
+    path = scan.path
+    stem = split_name(path.name)[0]
     masks = [
         path.with_name(re.sub(ending, mask, stem, count=1) + extension)
         for ending, mask in _MASK_NAMES
@@ -175,4 +197,4 @@ def _gather(scan: Named, near: Neighbours, files: set[Path]) -> BoldRun:
     own = entities(path.name)
     fitting = [c for c in found if applies(entities(c.name), own | {"desc": "confounds"})]
     mask = next((mask for mask in masks if mask in files), None)
-    return BoldRun(scan, mask, tuple(fitting or found), tuple(near.sidecars(path)))
+    return BoldRun(scan, mask, tuple(fitting or found), Companions.of(path, near))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,43 +15,52 @@ from mindprint.errors import InputError, listing
 from mindprint.extract.averaging import Averages, average_regions
 from mindprint.extract.cleaning import clean
 from mindprint.extract.confounds import read_nuisance
-from mindprint.extract.derivative import current_sidecar, series_path, write_series
-from mindprint.extract.images import Grid, header_tr, open_image, whole_array
+from mindprint.extract.derivative import (
+    current_sidecar,
+    remove_stale,
+    series_path,
+    write_failure,
+    write_series,
+)
+from mindprint.extract.images import Grid, header_clock, open_image, whole_array
 from mindprint.extract.layout import BoldRun
 from mindprint.extract.region_sources import RegionSource
 from mindprint.extract.settings import ExtractSettings
-from mindprint.read.bids import number_in, read_json, repetition_time
+from mindprint.extract.summary import Outcome
 from mindprint.read.files import Reading, opening_as
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`sidecars` has an entry per set of regions; `status` is done, up to date or failed."""
-
-    status: str
-    sidecars: dict[str, dict[str, Any]]
-    reason: str | None = None
+from mindprint.read.series.records import Record, read_record
 
 
 def extract_run(
     run: BoldRun, sources: Sequence[RegionSource], out: Path, settings: ExtractSettings
 ) -> Outcome:
     """Write the series that are missing or out of date. A bad run is reported, not raised."""
+    outcome = partial(Outcome, run.person, run.name, str(run.scan.path))
+    paths = {source.name: series_path(out, run, source.name) for source in sources}
+    due = list(sources)
+    inputs = None
     try:
+        inputs = _digest(list(map(_identity, _inputs(run))))
         recipes = {source.name: _recipe(run, source, settings) for source in sources}
-        inputs = _digest([__version__, settings.tr, *map(_identity, _inputs(run))])
-        paths = {name: series_path(out, run, name) for name in recipes}
-        found = {n: current_sidecar(paths[n], recipe + inputs) for n, recipe in recipes.items()}
+        state = _digest([__version__, settings.tr, inputs])
+        found = {n: current_sidecar(paths[n], recipe + state) for n, recipe in recipes.items()}
         sidecars = {name: sidecar for name, sidecar in found.items() if sidecar}
-        if not (due := [source for source in sources if source.name not in sidecars]):
-            return Outcome("up to date", sidecars)
+        due = [source for source in sources if source.name not in sidecars]
+        if not due:
+            return outcome("up to date", sidecars)
+        # First, so that not even a job which is killed leaves them in use.
+        remove_stale(out, run, [source.name for source in due], inputs)
         for source, (series, sidecar) in zip(due, _compute(run, due, settings), strict=True):
             recipe = recipes[source.name]
-            sidecars[source.name] = sidecar | {"Recipe": recipe, "Fingerprint": recipe + inputs}
-            write_series(series, source.regions.names, sidecars[source.name], paths[source.name])
+            sidecar |= {"Recipe": recipe, "Inputs": inputs, "Fingerprint": recipe + state}
+            write_series(series, source.regions.names, sidecar, paths[source.name])
+            sidecars[source.name] = sidecar
     except InputError as error:
-        return Outcome("failed", {}, str(error))
-    return Outcome("done", sidecars)
+        remove_stale(out, run, [source.name for source in due], inputs)
+        for source in due:
+            write_failure(str(error), run, paths[source.name])
+        return outcome("failed", {}, str(error))
+    return outcome("done", sidecars)
 
 
 def _digest(content: object) -> str:
@@ -60,11 +69,13 @@ def _digest(content: object) -> str:
 
 def _recipe(run: BoldRun, source: RegionSource, settings: ExtractSettings) -> str:
     """Equal for series that were made alike, and so may be analysed together."""
-    return _digest([settings.processing(), source.digest, run.scan.entities.get("space")])
+    made = [settings.processing(), source.digest, run.scan.entities.get("space")]
+    # Series that 0.1.0 made with "basic" lack the cosines, and must not be mixed with later ones.
+    return _digest([*made, "cosines"] if settings.denoise == "basic" else made)
 
 
 def _inputs(run: BoldRun) -> list[Path]:
-    return [run.scan.path, *filter(None, [run.mask]), *run.confounds, *run.sidecars]
+    return [run.scan.path, *filter(None, [run.mask]), *run.confounds, *run.companions.files]
 
 
 def _identity(path: Path) -> tuple[str, int, int]:
@@ -76,7 +87,8 @@ def _compute(
     run: BoldRun, sources: Sequence[RegionSource], settings: ExtractSettings
 ) -> list[tuple[np.ndarray, dict[str, Any]]]:
     path = run.scan.path
-    image, dense = open_image(path), run.scan.extension == ".dtseries.nii"
+    image = open_image(path)
+    dense = run.scan.extension == ".dtseries.nii"
     length = image.shape[0 if dense else -1]
     if len(image.shape) != (2 if dense else 4) or length < MIN_VOLUMES:
         raise InputError(
@@ -85,12 +97,22 @@ def _compute(
     if len(run.confounds) > 1:
         names = listing(candidate.name for candidate in run.confounds)
         raise InputError(f"Several confounds files fit {path.name}: {names}. Keep one.")
-    metadata = {k: v for file in run.sidecars for k, v in read_json(file, Reading()).items()}
+    record = read_record(path, run.companions, Reading())
     with opening_as("a BOLD image", path):
         grid = image.header.get_axis(1) if dense else Grid.of(image)
-        tr_s, clock_note = _clock(metadata, header_tr(image), settings.tr, path)
+        header_tr_s, header_start_s = header_clock(image)
+    tr_s, clock_note = _clock(record, header_tr_s, settings.tr)
     notes = [clock_note] if clock_note else []
+    keeps_clock = record.keeps_clock(length, tr_s)
+    if not keeps_clock:
+        notes.append("volumes were removed at unknown times: unfit for events or ISFC")
+        if settings.band:
+            raise InputError(
+                f"Volumes were removed from {path.name} at unknown times, so it cannot be "
+                "filtered. Leave out --band."
+            )
     nuisance = read_nuisance(next(iter(run.confounds), None), path, length, settings)
+    nuisance = nuisance.with_record(record)
     mask = _brain_mask(run.mask, grid) if run.mask else None
     if mask is None and not dense:
         notes.append("no brain mask: every voxel that varies is used")
@@ -99,9 +121,10 @@ def _compute(
     shared = {
         "Sources": [file.name for file in _inputs(run)],
         "RepetitionTime": tr_s,
-        "StartTime": number_in(metadata, "StartTime", path) or 0.0,
+        "StartTime": record.start_s(tr_s, header_start_s),
+        "VolumeTimesKnown": keeps_clock,
         "MeanFramewiseDisplacement": nuisance.mean_fd,
-        "NumberOfVolumes": int(length),
+        "NumberOfVolumes": len(nuisance.kept),
         "CensoredVolumes": np.flatnonzero(~nuisance.kept).tolist(),
         "ConfoundRegressors": list(nuisance.names),
         "Settings": settings.processing(),
@@ -113,7 +136,8 @@ def _compute(
             "Check that the image is in the regions' space and covers them."
         )
     return [
-        (clean(own.series, nuisance, tr_s, settings), shared | _quality(own)) for own in averaged
+        (clean(record.on_its_clock(own.series), nuisance, tr_s, settings), shared | _quality(own))
+        for own in averaged
     ]
 
 
@@ -135,16 +159,16 @@ def _brain_mask(path: Path, grid: Grid) -> np.ndarray:
 
 
 def _clock(
-    metadata: dict[str, Any], in_header: float | None, given: float | None, path: Path
+    record: Record, in_header: float | None, given: float | None
 ) -> tuple[float | None, str | None]:
     """The repetition time and a note. Tools often leave a header's TR at 1, or stale."""
-    if tr_s := repetition_time(metadata, path):
+    if tr_s := record.tr_s:
         for origin, other in (("--tr", given), ("the image header", in_header)):
             if other and abs(other - tr_s) > 1e-3:
                 return tr_s, f"{origin} gives a TR of {other:g} s; the sidecar's {tr_s:g} s is used"
         return tr_s, None
     if given:
         return given, None
-    if in_header in (None, 1) or "VolumeTiming" in metadata:
+    if in_header in (None, 1) or "VolumeTiming" in record.sidecar:
         return None, "the TR is unknown: analyses that need it will ask for --tr"
     return in_header, f"no sidecar gives the TR; the image header's {in_header:g} s is used"

@@ -13,7 +13,7 @@ from mindprint.extract.images import Grid
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class VoxelWeights:
     """`matrix` is (region, voxel). `in_view` is each region's share inside the field of view.
 
     Regions are averaged, or with `unmix` fitted to each volume together, by least squares.
@@ -33,8 +33,9 @@ class Spheres:
     centres_mm: np.ndarray
     radii_mm: np.ndarray
 
-    def on(self, grid: Grid, mask: np.ndarray | None) -> Weights:
-        members, in_view = [], []
+    def on(self, grid: Grid, mask: np.ndarray | None) -> VoxelWeights:
+        members = []
+        in_view = []
         diagonal_mm = np.linalg.norm(grid.voxel_mm)
         for centre, radius in zip(self.centres_mm, self.radii_mm, strict=True):
             reach = np.minimum(np.ceil((radius + diagonal_mm) / grid.voxel_mm), 200).astype(int)
@@ -54,7 +55,7 @@ class Spheres:
             in_view.append(seen[within].mean())
         regions = np.repeat(np.arange(len(members)), [len(own) for own in members])
         shape = (len(members), math.prod(grid.shape))
-        return Weights(_members(regions, np.concatenate(members), shape), np.array(in_view))
+        return VoxelWeights(_members(regions, np.concatenate(members), shape), np.array(in_view))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +72,12 @@ class LabelImage:
         sums = [np.bincount(regions, values) for values in of_voxels(indices).T]
         return np.column_stack(sums) / np.bincount(regions)[:, None]
 
-    def on(self, grid: Grid, mask: np.ndarray | None) -> Weights:
+    def on(self, grid: Grid, mask: np.ndarray | None) -> VoxelWeights:
         positions = grid.resample(self.positions, self.grid)
         voxels = np.flatnonzero(positions)
         seen = self.region_means(lambda i: grid.holds(grid.to_indices(self.grid.to_mm(i)))[:, None])
         matrix = _members(positions[voxels] - 1, voxels, (len(seen), len(positions)))
-        return Weights(matrix, seen[:, 0])
+        return VoxelWeights(matrix, seen[:, 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +87,14 @@ class Maps:
     maps: np.ndarray
     grid: Grid
 
-    def on(self, grid: Grid, mask: np.ndarray | None) -> Weights:
-        rows, in_view = [], []
+    def on(self, grid: Grid, mask: np.ndarray | None) -> VoxelWeights:
+        rows = []
+        in_view = []
         for volume in np.moveaxis(self.maps, 3, 0):
             rows.append(sparse.csr_array(grid.resample(volume.astype(float), self.grid, 1)[None]))
             seen = grid.holds(grid.to_indices(self.grid.to_mm(np.argwhere(volume))))
             in_view.append(np.average(seen, weights=np.abs(volume[volume != 0])))
-        return Weights(sparse.vstack(rows, format="csr"), np.array(in_view), unmix=True)
+        return VoxelWeights(sparse.vstack(rows, format="csr"), np.array(in_view), unmix=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,7 @@ class DenseLabels:
     positions: np.ndarray
     axis: Any
 
-    def on(self, axis: Any, mask: np.ndarray | None) -> Weights:
+    def on(self, axis: Any, mask: np.ndarray | None) -> VoxelWeights:
         """Grayordinates are matched by structure and vertex, as two files list different ones."""
         meshes = self.axis.nvertices.keys() & axis.nvertices.keys()
         volumes = self.axis.affine is not None and axis.affine is not None
@@ -115,9 +117,10 @@ class DenseLabels:
             )
         position_of = dict(zip(_places(self.axis), self.positions.tolist(), strict=True))
         positions = np.array([position_of.get(place, 0) for place in _places(axis)])
-        found, count = np.flatnonzero(positions), self.positions.max()
+        found = np.flatnonzero(positions)
+        count = self.positions.max()
         matrix = _members(positions[found] - 1, found, (count, len(positions)))
-        return Weights(matrix, matrix.sum(axis=1) / np.bincount(self.positions)[1:])
+        return VoxelWeights(matrix, matrix.sum(axis=1) / np.bincount(self.positions)[1:])
 
 
 def _places(axis: Any) -> list[tuple]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from mindprint.extract.images import Grid, open_image, whole_array
 from mindprint.extract.region_shapes import DenseLabels, LabelImage, Maps, Spheres
 from mindprint.read.bids import entities, split_name
 from mindprint.read.files import Reading, opening_as
-from mindprint.read.formats.block import MAX_REGIONS
-from mindprint.read.region_table import distinct_names, read_region_table
+from mindprint.read.series.stored import MAX_STORED_REGIONS
+from mindprint.read.tables.regions import distinct_names, read_region_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +92,16 @@ def from_image(name: str, path: Path, listed: Regions | None, reading: Reading) 
     image = open_image(path)
     values = whole_array(image, path)
     shape: LabelImage | Maps | DenseLabels
-    xyz_mm, names = None, {}
+    xyz_mm = None
+    names = {}
     if values.ndim == 2:
         labels, positions = _positions(values[0], path)
         with opening_as("a dlabel file", path):
             names = {str(k): v[0] for k, v in image.header.get_axis(0).label[0].items()}
         shape = DenseLabels(positions, image.header.get_axis(1))
         if len(values) > 1:
-            reading.ledger.add("noted", f"{path.name} has {len(values)} maps; the first is used")
+            reason = f"{path.name} has {len(values)} maps; the first is used"
+            reading.ledger.add("noted", reason, code="first_map")
     elif values.ndim == 3:
         labels, positions = _positions(values, path)
         shape = LabelImage(positions, Grid.of(image))
@@ -118,7 +121,8 @@ def from_image(name: str, path: Path, listed: Regions | None, reading: Reading) 
         names = dict(zip(listed.labels, listed.names, strict=True))
         for label in sorted(names.keys() ^ {*labels}):
             where = "its table, but not in the image" if label in names else "the image, unnamed"
-            reading.ledger.add("noted", f"label in {where}", parcellation=name, region=label)
+            about: dict[str, Any] = {"parcellation": name, "region": label}
+            reading.ledger.add("noted", f"label in {where}", code="region_not_listed", **about)
         if listed.networks:
             network_of = dict(zip(listed.labels, listed.networks, strict=True))
             networks = tuple(network_of.get(label, "other") for label in labels)
@@ -131,10 +135,10 @@ def _positions(values: np.ndarray, path: Path) -> tuple[tuple[str, ...], np.ndar
     labelled = values > 0
     found = values[labelled]
     labels, inverse = np.unique(np.round(found), return_inverse=True)
-    if not 0 < len(labels) <= MAX_REGIONS or np.abs(found - labels[inverse]).max() > 0.01:
+    if not 0 < len(labels) <= MAX_STORED_REGIONS or np.abs(found - labels[inverse]).max() > 0.01:
         raise InputError(
             f"{path} is not a label image: it should hold whole numbers, one for each of 1 to "
-            f"{MAX_REGIONS:,} regions. Give probabilistic maps as one 4D image."
+            f"{MAX_STORED_REGIONS:,} regions. Give probabilistic maps as one 4D image."
         )
     positions = np.zeros(values.shape, dtype=np.int16)
     positions[labelled] = inverse + 1

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
+from mindprint.runtime.limits import MAX_TR_S
 from mindprint.runtime.settings import Band, Settings, Several
 
 Preset = Literal["auto", "simple", "scrubbing", "compcor", "aroma", "basic", "none"]
@@ -20,8 +21,8 @@ class ExtractSettings(Settings):
     """Only these people."""
     task: str | None = None
     """Only this task."""
-    session: str | None = None
-    """Only this session."""
+    session: tuple[str, ...] = ()
+    """Only these sessions; also --session-label."""
     space: str | None = None
     """The template to use where there are several, as in MNI152NLin6Asym:res-2."""
     select: str | None = None
@@ -48,16 +49,17 @@ class ExtractSettings(Settings):
     """Smooth the images first: full width at half maximum, in mm."""
     standardise: bool = False
     """Scale each series to mean 0 and standard deviation 1."""
-    tr: float | None = Field(None, gt=0, le=30)
+    tr: float | None = Field(None, gt=0, le=MAX_TR_S)
     """The repetition time in seconds, for runs whose sidecar gives none."""
 
-    @field_validator("regions", "participant_label", mode="before")
+    @field_validator("regions", "participant_label", "session", mode="before")
     @classmethod
     def _as_texts(cls, given: object) -> tuple[str, ...]:
         items = given if isinstance(given, list | tuple) else [given]
         return tuple(
             part
             for item in items
+            if item is not None
             for part in (item.split(",") if isinstance(item, str) else [str(item)])
         )
 

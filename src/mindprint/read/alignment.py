@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mindprint.cohort import Ledger, Parcellation, Regions, Run
 from mindprint.errors import InputError, listing
-from mindprint.read.formats.delimited import is_positional
-from mindprint.read.region_table import tidy_label
+from mindprint.read.tables.numbers import is_positional
+from mindprint.read.tables.regions import tidy_label
 
 Header = tuple[str, ...] | None
 _MIN_SHARED = 0.7
@@ -72,7 +73,8 @@ def align_runs(
         found = found if None not in labels.values() else (*found, *listed.labels)
         for label in sorted(set(found) ^ set(listed.labels)):
             reason = "not in regions.tsv" if label in found else "in regions.tsv, but in no file"
-            ledger.add("left out", f"region {reason}", parcellation=name, region=label)
+            about: dict[str, Any] = {"parcellation": name, "region": label}
+            ledger.add("left out", f"region {reason}", code="region_not_listed", **about)
         present = set(found)
         regions = listed.take([i for i, label in enumerate(listed.labels) if label in present])
     columns = {}

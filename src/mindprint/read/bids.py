@@ -11,12 +11,13 @@ from typing import Any
 
 from mindprint.errors import InputError
 from mindprint.read.files import Reading, opening_as
+from mindprint.runtime.limits import MAX_TR_S
 
 # The entities that tell one person's acquisitions of one task apart, in the specification's order.
 RUN_KEYS = ("ses", "acq", "ce", "rec", "dir", "run")
 SOURCE_KEYS = ("sub", "task", *RUN_KEYS)
 MAX_FILES = 2_000_000
-_COMPANION = re.compile(r"\.json$|(_motion|_outliers|[cC]onfounds\w*)\.tsv$")
+_COMPANION = re.compile(r"\.json$|(_motion|_outliers|_quality|-power|[cC]onfounds\w*)\.(tsv|1D)$")
 _NOT_DATA = {"__MACOSX", "sourcedata", "code", "logs", "log", "figures", "atlases", "nipype"}
 
 
@@ -28,7 +29,8 @@ def split_name(name: str) -> tuple[str, str]:
 
 def entities(name: str) -> dict[str, str]:
     """The key-value pairs in a file name, and its remaining words as "suffix"."""
-    found, words = {}, []
+    found = {}
+    words = []
     for part in split_name(name)[0].split("_"):
         key, _, value = part.partition("-")
         if value and key.isalpha() and key.islower():
@@ -38,14 +40,24 @@ def entities(name: str) -> dict[str, str]:
     return found | {"suffix": "_".join(words)}
 
 
+def inherited(folders: Iterable[str]) -> dict[str, str]:
+    """The person and session that a file's folders name."""
+    pairs = (re.fullmatch("(sub|ses)-([^_.]+)", name) for name in folders)
+    return {pair[1]: pair[2] for pair in pairs if pair}
+
+
 def run_name(found: Mapping[str, str]) -> str:
     return "_".join(f"{key}-{found[key]}" for key in RUN_KEYS if key in found)
 
 
 def same_value(first: str, second: str, key: str = "") -> bool:
-    """Whether two values of an entity agree, whatever their case, padding or `key-` prefix."""
-    first, second = (v.casefold().removeprefix(f"{key}-").lstrip("0") for v in (first, second))
-    return first == second
+    """Whether two values of an entity agree, whatever their case, punctuation or padding."""
+
+    def bare(value: str) -> str:
+        value = re.sub(rf"^({key}|session)([-_ ]|(?=\d))|(?<=\d)\.0+$", "", value.casefold())
+        return re.sub(r"[\W_]", "", value).lstrip("0")
+
+    return bare(first) == bare(second)
 
 
 def applies(general: Mapping[str, str], specific: Mapping[str, str]) -> bool:
@@ -84,31 +96,31 @@ def walk(folder: Path) -> list[Path]:
 class Neighbours:
     """Looks up a file's sidecars and companions among known files, without touching the disk."""
 
-    def __init__(self, files: Iterable[Path], reading: Reading) -> None:
-        self.reading = reading
+    def __init__(self, files: Iterable[Path]) -> None:
         self._files: dict[tuple[str, str], list[tuple[dict[str, str], Path]]] = defaultdict(list)
-        self._parsed: dict[Path, dict[str, Any]] = {}
         for path in files:
             if _COMPANION.search(path.name):
                 found = entities(path.name)
                 self._files[str(path.parent), found.get("sub", "")].append((found, path))
 
-    def __bool__(self) -> bool:
-        return bool(self._files)
-
     def companions(self, path: Path, ending: str) -> list[Path]:
         """Files in the same folder, from the same acquisition, whose names match `ending`."""
-        own = _source(entities(path.name))
+        named = entities(path.name)
+        own = _source(named)
         return [
             other
             for found, other in self._files.get((str(path.parent), own.get("sub", "?")), ())
             if re.search(f"({ending})$", other.name)
             and _source(found).keys() == own.keys()
             and applies(_source(found), own)
+            # XCP-D marks each of several configurations with a hash.
+            and found.get("hash") in (None, named.get("hash"))
         ]
 
     def sidecars(self, path: Path) -> list[Path]:
         """The JSON files that describe a file, from the most general to its own."""
+        if not self._files:
+            return []
         own = entities(path.name)
         return [
             other
@@ -119,11 +131,6 @@ class Neighbours:
             )
             if other.suffix == ".json" and found["suffix"] == own["suffix"] and applies(found, own)
         ]
-
-    def json(self, path: Path) -> dict[str, Any]:
-        if path not in self._parsed:
-            self._parsed[path] = read_json(path, self.reading)
-        return self._parsed[path]
 
 
 def _source(found: Mapping[str, str]) -> dict[str, str]:
@@ -151,6 +158,6 @@ def repetition_time(sidecar: Mapping[str, Any], path: Path) -> float | None:
     if tr_s is None and sidecar.get("SamplingFrequency") != "TR":
         rate_hz = number_in(sidecar, "SamplingFrequency", path)
         tr_s = rate_hz and 1 / rate_hz
-    if tr_s is not None and not 0 < tr_s <= 30:
+    if tr_s is not None and not 0 < tr_s <= MAX_TR_S:
         raise InputError(f"The sidecar of {path} gives a TR of {tr_s:g}. Give it in seconds.")
     return tr_s

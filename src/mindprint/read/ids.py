@@ -7,9 +7,9 @@ from unicodedata import normalize
 
 from mindprint.errors import InputError, listing
 
-# The plain names (see `cells.plain`) that an id column goes by.
+# The plain names (see `columns.plain_name`) that an id column goes by.
 PERSON_HEADING = r"(src)?(participant|subject|subj|sub|patient|person)(id|key|code|no|nr|number)?"
-ID_HEADING = PERSON_HEADING + "|(file|record|scan|[eps])?id"
+ID_HEADING = PERSON_HEADING + "|(file|record|scan|scandir|bids|[eps])?id"
 
 
 def _bare(name: str) -> str:
@@ -18,7 +18,8 @@ def _bare(name: str) -> str:
     return re.sub(r"^sub(ject|j)?([-_ ]|(?=\d))", "", name)
 
 
-def _unpadded(name: str) -> str:
+def unpadded(name: str) -> str:
+    """Without punctuation or leading zeros either."""
     return "".join(
         (part.lstrip("0") or "0") + " " if part[0].isdigit() else part
         for part in re.findall(r"\d+|[^\W\d_]+", _bare(name))
@@ -35,8 +36,9 @@ def match_ids(wanted: Iterable[str], offered: Iterable[str], where: object) -> d
 
     Exact spellings are paired first. A looser match counts only if it is one to one.
     """
-    left, right = list(dict.fromkeys(wanted)), list(dict.fromkeys(offered))
-    spellings: list[Callable[[str], str]] = [str, _bare, _unpadded]
+    left = list(dict.fromkeys(wanted))
+    right = list(dict.fromkeys(offered))
+    spellings: list[Callable[[str], str]] = [str, _bare, unpadded]
     # Pitt_0050003 is 50003, but patient01 is not control01.
     if any(all(_bare(name).isdigit() for name in side) for side in (left, right)):
         spellings.append(_only_number)

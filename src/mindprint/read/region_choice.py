@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from mindprint.cohort import Cohort, Ledger, Parcellation, Regions
 from mindprint.datasets.region_sets import REGION_SETS
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.files import Reading
-from mindprint.read.region_table import read_region_table
+from mindprint.read.tables.regions import read_region_table
 
 _POOR_MATCH_MM = 22
 MAX_DISTANCE_MM = 40
@@ -25,10 +26,12 @@ def select_regions(cohort: Cohort, choice: str | Path) -> Cohort:
         )
     if str(choice) not in REGION_SETS and (Path(choice).suffix or Path(choice).is_file()):
         wanted, given = read_region_table(Path(choice), reading)
-        labelled, named = "label" in given, "name" in given
+        labelled = "label" in given
+        named = "name" in given
     else:
         wanted = REGION_SETS[choose("region set or file", str(choice), REGION_SETS)]
-        labelled, named = False, True
+        labelled = False
+        named = True
     parcellations = []
     for parcellation in cohort.parcellations:
         columns = _columns(parcellation, wanted, labelled, reading.ledger)
@@ -100,11 +103,11 @@ def _nearest(parcellation: Parcellation, wanted: Regions, ledger: Ledger) -> lis
                 f"nearest free one, {own.names[column]}, is {distances[column]:.0f} mm away. Use "
                 "an atlas that covers it, or a table of regions without it."
             )
-        about = {"parcellation": parcellation.name, "region": name}
-        ledger.add("noted", f"parcel {own.names[column]} {reason}", **about)
+        about: dict[str, Any] = {"parcellation": parcellation.name, "region": name}
+        ledger.add("noted", f"parcel {own.names[column]} {reason}", code="region_stand_in", **about)
         if distances[column] > _POOR_MATCH_MM:
             far = (
                 f"{own.names[column]}, at {distances[column]:.0f} mm, is a poor stand-in for {name}"
             )
-            ledger.add("noted", far, **about)
+            ledger.add("noted", far, code="poor_stand_in", caution=True, **about)
     return columns.tolist()

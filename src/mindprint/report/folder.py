@@ -36,8 +36,6 @@ def result_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Path]:
     Until the block ends well, nothing else in `out` changes. The change itself is a series of
     renames, which the next command on this folder completes if a kill interrupts them.
     """
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; the output must be a folder.")
     _refuse_overlap(out, inputs)
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
@@ -73,6 +71,14 @@ def result_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Path]:
         if is_new:
             with suppress(OSError):
                 out.rmdir()
+
+
+def check_folder(out: Path, inputs: Sequence[Path]) -> None:
+    """Refuse now, without a lock, a folder that `result_folder` would refuse after a long job."""
+    _refuse_overlap(out, inputs)
+    # While another command installs its result, the files and their list disagree.
+    if not (out / _LOCK).exists() and not (out / _READY).exists() and not (out / MANIFEST).exists():
+        _refuse_strangers(out, _USUAL_NAMES)
 
 
 def is_whole(out: Path) -> bool:
@@ -154,6 +160,8 @@ def _refuse_strangers(out: Path, names: Sequence[str]) -> None:
 
 
 def _refuse_overlap(out: Path, inputs: Sequence[Path]) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; the output must be a folder.")
     own = [(out / name).resolve() for name in _manifest(out)]
     for path in inputs:
         if out.resolve().is_relative_to(path.resolve()):

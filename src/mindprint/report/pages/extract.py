@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mindprint.extract.pipeline import Extraction
+from mindprint.extract.summary import Extraction
 from mindprint.report.page import Item, Page, Table, Text, section
 from mindprint.report.pages.ledger import ledger_section
 from mindprint.report.pages.wording import joined, pick

@@ -3,14 +3,13 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Ledger
+from mindprint.cohort.columns import as_labels, find_column, plain_name
 from mindprint.errors import InputError, choose, listing
-from mindprint.read.cells import find_column, plain
 from mindprint.read.ids import PERSON_HEADING
-from mindprint.read.tables import interpret, numbers
+from mindprint.read.tables.values import interpret
 
 ONSETS = ("onset", "onset_s", "onset_sec", "onset_seconds", "onsets", "start", "start_s")
 _DURATIONS = ("duration", "duration_s", "duration_sec", "duration_seconds", "durations")
@@ -21,11 +20,9 @@ _STIMULI = ("event", "event_id", "clip", "stim_file", "stimulus")
 def event_rows(
     cells: pd.DataFrame, path: Path, state_column: str | None, ledger: Ledger
 ) -> pd.DataFrame:
-    """Columns onset, duration, state, event, participant_id, ses and run; "" where not given.
-
-    `details` has each row's other filled cells, as (column, value) pairs.
-    """
-    onset, duration = find_column(cells, *ONSETS), find_column(cells, *_DURATIONS)
+    """Columns onset, duration, state, event, participant_id, ses and run; "" where not given."""
+    onset = find_column(cells, *ONSETS)
+    duration = find_column(cells, *_DURATIONS)
     if onset is None or duration is None:
         raise InputError(
             f"{path} has the columns {listing(cells.columns)}. An events table needs onset and "
@@ -37,14 +34,15 @@ def event_rows(
         state = found
     elif len(rest := cells.columns.drop([onset, duration])) == 1 and not cells[rest[0]].is_unique:
         state = rest[0]
-        ledger.add("noted", f"{path.name}: the states are taken from column {state}")
+        reason = f"{path.name}: the states are taken from column {state}"
+        ledger.add("noted", reason, code="state_column")
     else:
         raise InputError(
             f"{path} has no trial_type column. Name the column of states with --state-column, "
             f"from: {listing(cells.columns.drop([onset, duration]))}."
         )
     others = cells.drop(columns=[state])
-    people = (name for name in others if re.fullmatch(PERSON_HEADING, plain(name)))
+    people = (name for name in others if re.fullmatch(PERSON_HEADING, plain_name(name)))
     optional = {
         "event": find_column(others, *_STIMULI),
         "participant_id": next(people, None),
@@ -52,12 +50,13 @@ def event_rows(
         "run": find_column(others, "run", "run_id"),
     }
     texts = [column for column in optional.values() if column]
-    table = interpret(cells, path, ledger, as_text=texts)
+    typed = interpret(cells, path, ledger, as_text=texts)
+    table = typed.table
     rows = pd.DataFrame(
         {
-            "onset": numbers(table, onset, path),
-            "duration": numbers(table, duration, path),
-            "state": table[state].map(_as_name, na_action="ignore"),
+            "onset": typed.numbers(onset),
+            "duration": typed.numbers(duration),
+            "state": as_labels(table[state]),
             **{key: table[column].fillna("") if column else "" for key, column in optional.items()},
         },
         index=table.index,
@@ -70,17 +69,21 @@ def event_rows(
     for marked, reason in ((unusable, "have no onset or state"), (repeated, "repeat another")):
         if marked.any():
             lines = listing(rows.index[marked])
-            ledger.add("left out", f"{path.name}: the events on lines {lines} {reason}")
+            ledger.add(
+                "left out",
+                f"{path.name}: the events on lines {lines} {reason}",
+                code="unusable_event",
+            )
     if untimed.any():
         lines = listing(rows.index[untimed])
-        ledger.add("filled in", f"{path.name}: no duration on lines {lines}; taken as 0 s")
+        ledger.add(
+            "filled in",
+            f"{path.name}: no duration on lines {lines}; taken as 0 s",
+            code="no_duration",
+        )
     read = [onset, duration, *(optional[key] for key in ("participant_id", "ses", "run"))]
     rows["details"] = [
         tuple((name, value) for name, value in cells.items() if pd.notna(value))
         for cells in table.drop(columns=[state, *filter(None, read)]).to_dict("index").values()
     ]
     return rows[~(unusable | repeated)].fillna({"duration": 0.0})
-
-
-def _as_name(state: object) -> str:
-    return str(state).removesuffix(".0") if isinstance(state, float | np.floating) else str(state)

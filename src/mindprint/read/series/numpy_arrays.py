@@ -10,22 +10,28 @@ from numpy.lib import format as npy
 
 from mindprint.errors import InputError
 from mindprint.read.files import check_size, opening_as
-from mindprint.read.formats.block import MAX_ARRAY_BYTES, Block, as_float32, only_array
+from mindprint.read.series.arrays import from_array, from_variables
+from mindprint.read.series.stored import (
+    MAX_ARRAY_BYTES,
+    Content,
+    StoredFile,
+    StoredScan,
+    as_float32,
+)
 
 
-def read_npy(data: bytes, path: Path) -> list[Block]:
-    with opening_as("a NumPy array", path):
-        return [Block(as_float32(_array(data, path), path))]
+def read_npy(file: StoredFile) -> Content:
+    with opening_as("a NumPy array", file.path):
+        values = as_float32(_array(file.data, file.path), file.path)
+    return from_array(StoredScan(values), file.path)
 
 
-def read_npz(data: bytes, path: Path) -> list[Block]:
-    with opening_as("a NumPy archive", path), zipfile.ZipFile(io.BytesIO(data)) as archive:
+def read_npz(file: StoredFile) -> Content:
+    path = file.path
+    with opening_as("a NumPy archive", path), zipfile.ZipFile(io.BytesIO(file.data)) as archive:
         check_size(path, sum(part.file_size for part in archive.infolist()), MAX_ARRAY_BYTES)
         arrays = {n.removesuffix(".npy"): _array(archive.read(n), path) for n in archive.namelist()}
-        by_person = all(a.ndim == 2 and any(map(str.isdigit, n)) for n, a in arrays.items())
-        if len(arrays) > 1 and by_person and "arr_0" not in arrays:
-            return [Block(as_float32(a, path), people=(name,)) for name, a in arrays.items()]
-        return [only_array(arrays, path)]
+    return from_variables(arrays, file)
 
 
 def _array(data: bytes, path: Path) -> np.ndarray:

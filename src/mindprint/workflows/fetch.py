@@ -9,18 +9,19 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from mindprint.cohort import Cohort, Ledger, Regions
+from mindprint.cohort import Cohort, Regions
 from mindprint.datasets import abide, partly_cloudy
 from mindprint.datasets.downloads import download, downloading
 from mindprint.errors import InputError, choose
 from mindprint.extract.derivative import own_record, write_record, write_table
-from mindprint.extract.pipeline import Extraction, extract
+from mindprint.extract.pipeline import extract
 from mindprint.extract.region_sources import from_image
 from mindprint.extract.settings import ExtractSettings
+from mindprint.extract.summary import Extraction
 from mindprint.read.cohort import read_cohort
 from mindprint.read.files import Reading
 from mindprint.read.ids import match_ids
-from mindprint.read.tables import read_table
+from mindprint.read.tables.values import read_table
 from mindprint.runtime.atomic import replacing
 
 ABIDE_URL = "https://s3.amazonaws.com/fcp-indi/data/Projects/ABIDE_Initiative"
@@ -38,11 +39,11 @@ _OUTPUTS = {
 
 @dataclass
 class Fetched:
-    """`folders` maps each folder of series to its number of people."""
+    """`folders` maps each folder of series to its number of people; `notes` say who is missing."""
 
     credit: str
     folders: dict[Path, int] = field(default_factory=dict)
-    ledger: Ledger = field(default_factory=Ledger)
+    notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
 
@@ -59,7 +60,8 @@ def fetch(
     `people` takes only that many. `images` adds ABIDE's images, for the 16 spheres; Partly Cloudy
     always comes as images. `mirror` stands in for ABIDE_URL or PIXAR_URL.
     """
-    dataset, out = choose("data set", name, _OUTPUTS), Path(out)
+    dataset = choose("data set", name, _OUTPUTS)
+    out = Path(out)
     if people is not None and people < 1:
         raise InputError(f"Cannot fetch {people} people. Give a number from 1, or none for all.")
     record = out / f"{dataset}.json"
@@ -82,7 +84,9 @@ def _fetch_abide(out: Path, people: int | None, images: bool, url: str, fetched:
         spaced = np.linspace(0, len(phenotypes) - 1, people or len(phenotypes))
         phenotypes = phenotypes.iloc[np.unique(spaced.astype(int))]
         table = abide.tidy_participants(phenotypes)
-        wanted = ["rois_cc200", "rois_ho", *["func_preproc"] * images]
+        wanted = ["rois_cc200", "rois_ho"]
+        if images:
+            wanted.append("func_preproc")
         fetch_abide_pcp(derivatives=wanted, url=url, SUB_ID=phenotypes["SUB_ID"].tolist())
     cache = next(path for top in get_data_dirs() if (path := Path(top, "ABIDE_pcp")).is_dir())
     scans = cache / "cpac" / "nofilt_noglobal"
@@ -102,7 +106,8 @@ def _fetch_abide(out: Path, people: int | None, images: bool, url: str, fetched:
 
 def _abide_regions(atlas: str, found: Regions, url: str, cache: Path) -> Regions:
     """The series' own labels, with centres from the atlas image."""
-    image, labels = f"{atlas}_roi_atlas.nii.gz", "ho_labels.csv"
+    image = f"{atlas}_roi_atlas.nii.gz"
+    labels = "ho_labels.csv"
     drawn = from_image(atlas, download(f"{url}/Resources/{image}", cache / image), None, Reading())
     names = {}
     if atlas == "ho":
@@ -146,7 +151,6 @@ def _extract_into(
 ) -> Extraction:
     extracted = out / ".extracted"
     extraction = extract(scans, extracted, settings)
-    fetched.ledger.entries += extraction.ledger.entries
     fetched.failures += extraction.failures
     if len(extraction.failures) < len(extraction.runs):
         for choice, (name, regions) in zip(
@@ -165,8 +169,7 @@ def _write_cohort(
     write_table(regions.table(), folder / "regions.tsv")
     for person, renamed in ids.items():
         if person not in spelling:
-            reason = "no usable run"
-            fetched.ledger.add("left out", reason, participant_id=renamed, parcellation=folder.name)
+            fetched.notes.append(f"{renamed} has no usable run, and is left out of {folder}.")
             continue
         with replacing(folder / f"{renamed}_timeseries.npy") as partial:
             np.save(partial, runs[spelling[person]][0].values)

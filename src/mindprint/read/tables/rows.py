@@ -9,26 +9,26 @@ import zipfile
 from collections import Counter
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from mindprint.cohort import Ledger
 from mindprint.errors import InputError
 from mindprint.read.files import MAX_TABLE_BYTES, check_size, decode, opening_as
 
 Row = tuple[int, list[str]]
 
 MAX_SHEET_CELLS = 5_000_000
-# In order of preference, because commas also occur as decimal marks and spaces inside values.
-_SEPARATORS = "\t;,| "
+# How much each is preferred: commas also occur as decimal marks, and spaces inside values.
+_SEPARATORS = {"\t": 2, ";": 0.5, ",": 0.4, "|": 0.3, " ": 0}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff")) | {0x2212: "-"}
 
 
 def split_rows(data: bytes, path: Path, keep_gaps: bool = False) -> list[Row]:
-    """Each row that holds something, with its line number and its cells stripped of spaces.
+    """Each line that holds something, with its number and its cells stripped of spaces.
 
-    With `keep_gaps`, rows of nothing but separators are kept too.
+    With `keep_gaps`, lines of nothing but separators are kept too.
     """
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old or locked Excel file. Save it as .xlsx or CSV.")
-    rows = _sheet_rows(data, path) if data.startswith(b"PK\3\4") else _text_rows(data, path)
+    rows = _text_rows(data, path)
     rows = [(line, cells) for line, cells in rows if any(cells) or (keep_gaps and len(cells) > 1)]
     while rows and not any(rows[-1][1]):
         rows.pop()
@@ -79,28 +79,36 @@ def _regularity(lines: list[str], separator: str) -> float:
         return 0
     # A tab or semicolon on most lines is the separator, even where some rows are ragged.
     on_most_lines = counts[0] < 0.2 * len(lines)
-    return share + {"\t": 2, ";": 0.5, ",": 0.4, "|": 0.3, " ": 0}[separator] * on_most_lines
+    return share + _SEPARATORS[separator] if on_most_lines else share
 
 
-def _sheet_rows(data: bytes, path: Path) -> list[Row]:
+def split_sheets(data: bytes, path: Path, ledger: Ledger) -> dict[str, list[Row]]:
+    """The rows of each visible sheet of a workbook that holds something."""
     from openpyxl import load_workbook
 
+    sheets = {}
     with opening_as("an .xlsx workbook", path), warnings.catch_warnings(action="ignore"):
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
         check_size(path, unpacked, 2 * MAX_TABLE_BYTES)
-        sheets = {}
         for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()
-            rows, cells = [], 0
-            for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-                if (cells := cells + len(values) + 1) > MAX_SHEET_CELLS:
-                    raise InputError(f"{path} has over {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
-                texts = ["" if v is None else _tidy(str(v)).strip() for v in values]
-                rows += [(line, texts)] if any(texts) else []
-            # A sheet of one column is a cover note.
-            if sheet.sheet_state == "visible" and rows:
+            if sheet.sheet_state != "visible":
+                reason = f"{path.name}: the sheet {sheet.title} is hidden"
+                ledger.add("left out", reason, code="sheet_not_read")
+            elif rows := _sheet_rows(sheet, path):
                 sheets[sheet.title] = rows
-    tables = [rows for rows in sheets.values() if any(len(cells) > 1 for _, cells in rows)]
-    rows = next(iter(tables or sheets.values()), [])
+    return sheets
+
+
+def _sheet_rows(sheet: Any, path: Path) -> list[Row]:
+    sheet.reset_dimensions()
+    rows: list[Row] = []
+    seen = 0
+    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+        seen += len(values) + 1
+        if seen > MAX_SHEET_CELLS:
+            raise InputError(f"{path} has over {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
+        texts = ["" if value is None else _tidy(str(value)).strip() for value in values]
+        if any(texts):
+            rows.append((line, texts))
     width = max((len(cells) for _, cells in rows), default=0)
     return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Regions
+from mindprint.cohort.columns import find_column
 from mindprint.errors import InputError
-from mindprint.read.cells import find_column, read_cells
 from mindprint.read.files import Reading
-from mindprint.read.tables import interpret, numbers
+from mindprint.read.tables.cells import read_cells
+from mindprint.read.tables.values import interpret
 
 _LABELS = ("index", "label", "id", "roi", "number")
 _NAMES = ("name", "region", "label", "roi")
@@ -32,22 +33,24 @@ def read_region_table(path: Path, reading: Reading) -> tuple[Regions, pd.DataFra
     if label and name:
         background = cells[name].str.fullmatch("(?i)background|unknown|none|\\?+|")
         cells = cells[~(background & (cells[label] == "0"))]
-    table = interpret(cells, path, reading.ledger, [column for column in (label, name) if column])
+    typed = interpret(cells, path, reading.ledger, [column for column in (label, name) if column])
+    table = typed.table
     given = pd.DataFrame(index=table.index)
     for key, column in (("label", label), ("name", name)):
         if column:
             given[key] = table[column].map(tidy_label, na_action="ignore")
     if radius := find_column(cells, "radius_mm", "radius"):
-        given["radius_mm"] = numbers(table, radius, path)
+        given["radius_mm"] = typed.numbers(radius)
     counted = pd.Series([str(n + 1) for n in range(len(table))], index=table.index)
     labels = given.get("label", given.get("name", counted))
     for line in labels.index[labels.isna() | labels.duplicated()]:
         raise InputError(f"{path}, line {line}: each region needs a label of its own.")
     xyz_mm = None
     if all(axes):
-        xyz_mm = np.column_stack([numbers(table, str(axis), path) for axis in axes])
+        xyz_mm = np.column_stack([typed.numbers(str(axis)) for axis in axes])
         if np.isnan(xyz_mm).any():
-            reading.ledger.add("noted", f"{path.name} lacks some coordinates, so none are used")
+            reason = f"{path.name} lacks some coordinates, so none are used"
+            reading.ledger.add("noted", reason, code="no_coordinates")
             xyz_mm = None
     network = find_column(cells, "network", "network_label")
     networks = tuple(cells[network].where(table[network].notna(), "other")) if network else None

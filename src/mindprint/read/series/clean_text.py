@@ -1,4 +1,4 @@
-"""The fast path for text that a program wrote: a first line, then nothing but numbers."""
+"""The strict reader of text that a program wrote: a first line, then nothing but numbers."""
 
 import struct
 

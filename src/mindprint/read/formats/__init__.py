@@ -1,1 +1,0 @@
-"""One module per kind of file that holds series or matrices; `by_extension` lists them."""

@@ -1,0 +1,136 @@
+"""What pipelines write beside a series or an image: its clock, lost volumes, and head motion."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mindprint.cohort.columns import find_column
+from mindprint.errors import InputError
+from mindprint.read.bids import Neighbours, number_in, read_json, repetition_time
+from mindprint.read.files import Reading
+from mindprint.read.series.program_tables import read_program_table
+
+FD = "framewise_displacement"
+_FD_FILE = r"(desc-FDPower_motion|framewise-displacement-power)\.1D"
+# giga_connectome's and HALFpipe's counts of the volumes that they cut from the start.
+_LEADING_VOLUMES = ("NumberOfVolumesDiscardedByNonsteadyStatesDetector", "DummyScans")
+_GIGA_STRATEGY = re.compile(r"desc-[^_]*(simple|scrubbing|acompcor50|icaaroma)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Companions:
+    """The files that describe a run. Later sidecars override earlier ones."""
+
+    sidecars: tuple[Path, ...] = ()
+    outliers: Path | None = None
+    motion: tuple[Path, ...] = ()
+
+    @classmethod
+    def of(cls, path: Path, near: Neighbours, is_matrix: bool = False) -> "Companions":
+        # XCP-D keeps the TR with the denoised image; others keep motion only with the series.
+        beside = r"denoised_bold\.json|timeseries\.json" if is_matrix else r"denoised_bold\.json"
+        is_image = ".nii" in path.name and not re.search(r"\.(ptseries|pconn)\.", path.name)
+        sidecars = ([] if is_image else near.companions(path, beside)) + near.sidecars(path)
+        outliers = near.companions(path, r"_outliers\.tsv")
+        motion = near.companions(path, r"_motion\.tsv") + near.companions(path, _FD_FILE)
+        motion += near.companions(path, r"_quality\.tsv")
+        return cls(tuple(dict.fromkeys(sidecars)), next(iter(outliers), None), tuple(motion))
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.sidecars, *filter(None, [self.outliers]), *self.motion]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What is known of the run in `path`.
+
+    `flagged` marks XCP-D's outliers, and `acquired` is the length of the record of motion.
+    """
+
+    path: Path
+    sidecar: dict[str, Any]
+    mean_fd: float | None
+    flagged: np.ndarray | None
+    acquired: int
+
+    @property
+    def tr_s(self) -> float | None:
+        return repetition_time(self.sidecar, self.path)
+
+    @property
+    def may_be_shortened(self) -> bool:
+        """Up to 0.5, giga_connectome removes volumes and says nothing; DPABI's B is scrubbing."""
+        is_giga = self.sidecar.keys() == {"SamplingFrequency"} and _GIGA_STRATEGY.search(
+            self.path.name
+        )
+        return bool(is_giga or re.fullmatch(r"ROISignals_Fun\w+B", self.path.parent.name))
+
+    def start_s(self, tr_s: float | None, in_header: float = 0.0) -> float:
+        """When the first stored volume was acquired."""
+        if (start_s := self._number("ScanStart")) is not None:
+            return start_s
+        start_s = self._number("StartTime")
+        return (in_header if start_s is None else start_s) + self._leading * (tr_s or 0)
+
+    def keeps_clock(self, volumes: int, tr_s: float | None) -> bool:
+        """False where volumes were removed, and nothing says which."""
+        is_scrubbed = (
+            self._number("NumberOfVolumesDiscardedByMotionScrubbing")
+            or self.sidecar.get("VolumeTimesKnown") is False
+            or (self.may_be_shortened and "scrubbing" in self.path.name.casefold())
+            or (self.flagged is None and volumes + self._leading < self.acquired)
+        )
+        has_no_start = self._leading and not tr_s and self._number("ScanStart") is None
+        return not (is_scrubbed or has_no_start)
+
+    def on_its_clock(self, values: np.ndarray) -> np.ndarray:
+        """With a row of NaN for each outlier, which XCP-D either removes or interpolates."""
+        if self.flagged is None:
+            return values
+        kept = ~self.flagged
+        if len(values) not in (len(kept), kept.sum()):
+            raise InputError(
+                f"{self.path} has {len(values)} volumes, but its outliers.tsv lists {len(kept)}, "
+                f"of which {kept.sum()} are kept. Use the two files of one XCP-D run."
+            )
+        restored = np.full((len(kept), *values.shape[1:]), np.nan, dtype=values.dtype)
+        restored[kept] = values[kept] if len(values) == len(kept) else values
+        return restored
+
+    @property
+    def _leading(self) -> float:
+        return sum(self._number(key) or 0 for key in _LEADING_VOLUMES)
+
+    def _number(self, key: str) -> float | None:
+        return number_in(self.sidecar, key, self.path)
+
+
+def read_record(path: Path, companions: Companions, reading: Reading) -> Record:
+    sidecar = {k: v for file in companions.sidecars for k, v in read_json(file, reading).items()}
+    means = [number_in(sidecar, key, path) for key in ("MeanFramewiseDisplacement", "FDMean")]
+    acquired = 0
+    for file in companions.motion:
+        table = read_program_table(file, reading, FD if file.suffix == ".1D" else None)
+        if name := find_column(table.cells, FD, "Framewise displacement power"):
+            means.append(mean_displacement(table.numbers(name)))
+            acquired = len(table.cells)
+            break
+        if "meanFD" in table.cells:
+            means += [float(mean) for mean in table.numbers("meanFD")[:1] if np.isfinite(mean)]
+    flagged = None
+    if companions.outliers:
+        table = read_program_table(companions.outliers, reading)
+        if FD not in table.cells:
+            raise InputError(f"{table.path} lacks XCP-D's column {FD}. Move the file away.")
+        flagged = table.numbers(FD) > 0
+    mean_fd = next((mean for mean in means if mean is not None), None)
+    return Record(path, sidecar, mean_fd, flagged, acquired)
+
+
+def mean_displacement(moved_mm: np.ndarray) -> float | None:
+    """The first volume has nothing to have moved from."""
+    return float(np.nanmean(moved_mm[1:])) if np.isfinite(moved_mm[1:]).any() else None

@@ -1,0 +1,71 @@
+"""What a format's reader returns: one person's scans, or a stack of people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from mindprint.cohort import Ledger
+from mindprint.errors import InputError
+
+MAX_ARRAY_BYTES = 4 * 2**30
+# More than an analysis takes, so that --regions can choose among them.
+MAX_STORED_REGIONS = 5_000
+
+
+@dataclass(eq=False)
+class StoredScan:
+    """One scan's float32 numbers, with all that its file says of them.
+
+    `values` has two axes, or one for a row of edges. `labels` name the columns. `oriented` says
+    that time is in rows, and `is_matrix` that both axes are regions. `z_scale` says that the
+    values are Fisher z, times that number. `entities` tell apart the scans of one file.
+    """
+
+    values: np.ndarray
+    labels: tuple[str, ...] | None = None
+    oriented: bool = False
+    is_matrix: bool = False
+    z_scale: float | None = None
+    entities: dict[str, str] = field(default_factory=dict)
+    tr_s: float | None = None
+    start_s: float = 0.0
+    keeps_clock: bool = True
+    xyz_mm: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Several people in one file, and their ids if it has them.
+
+    An array does not say which axis is people, so `splits` has each way to cut it, the likeliest
+    first. A split is a list of people, and a person a list of scans.
+    """
+
+    splits: list[list[list[StoredScan]]]
+    people: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """A file to read. `variable` is the user's choice among several arrays in it."""
+
+    path: Path
+    data: bytes
+    ledger: Ledger
+    variable: str | None = None
+
+
+Content = list[StoredScan] | Stack
+
+
+def as_float32(values: np.ndarray, path: Path) -> np.ndarray:
+    if values.dtype.kind not in "fiu" or values.ndim not in (1, 2, 3) or not values.size:
+        raise InputError(
+            f"{path} holds {values.dtype} values of shape {values.shape}. Expected real numbers, "
+            "as volumes x regions, a square matrix or a row of edges, for one person or stacked "
+            "for several."
+        )
+    with np.errstate(over="ignore", invalid="ignore"):
+        return values.astype(np.float32, order="C")

@@ -1,0 +1,1 @@
+"""Tables, as people type and save them: participants, events, regions and plain numbers."""

@@ -1,0 +1,1 @@
+"""Commands that make data rather than analyse it: `extract` with its report, and `fetch`."""
