@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import mindprint
+from mindprint.cohort import Run
 from mindprint.datasets.simulate import PLANTED_EDGES
 from mindprint.features.layout import to_matrices
 
@@ -18,6 +19,13 @@ def small(n_people=80, **options):
 
 def with_columns(cohort, **columns):
     return replace(cohort, participants=cohort.participants.assign(**columns))
+
+
+def with_runs(people):
+    """A cohort from each person's series, by the name of the run."""
+    cohort = mindprint.Cohort.from_arrays(next(iter(own.values())) for own in people)
+    runs = tuple(tuple(Run(values, name) for name, values in own.items()) for own in people)
+    return replace(cohort, parcellations=(replace(cohort.parcellations[0], runs=runs),))
 
 
 def from_edges(z, **columns):

@@ -90,6 +90,14 @@ _ANALYSES = (
         ("groups_differ",),
         events="optional",
     ),
+    Analysis(
+        "identify",
+        "Tell who is who across visits or runs, and how reliable each edge is.",
+        "analyses.settings:IdentifySettings",
+        "analyses.identify:identify",
+        "report.pages.identify:page",
+        ("above_chance",),
+    ),
 )
 ANALYSES = {analysis.name: analysis for analysis in _ANALYSES}
 QUESTIONS = tuple(dict.fromkeys(question for one in _ANALYSES for question in one.questions))

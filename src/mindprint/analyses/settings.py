@@ -266,3 +266,12 @@ class ExportSettings(Settings):
     """Columns of a journal: 89, 120 or 183 mm; by default single or double, as each needs."""
     atlas_image: Annotated[Path | None, Meaning.PATH] = None
     """The parcellation's label image (NIfTI, or CIFTI .dlabel.nii), to write maps of regions."""
+
+
+class IdentifySettings(CohortSettings):
+    across: Literal["visits", "runs"] | None = None
+    """Which of a person's scans to match; by default visits, or runs where there is one visit."""
+    site: Column | None = None
+    """Column naming the site, within which identities are shuffled. Found by default; or none."""
+    permutations: Permutations = 1000
+    """Shuffles of identities, for the test against chance."""

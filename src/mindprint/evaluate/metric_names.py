@@ -12,6 +12,7 @@ METRIC_NAMES = {
     "r": "r",
     "r2": "R²",
     "mae": "Mean absolute error",
+    "discriminability": "Discriminability",
 }
 METRIC_NAMES |= {
     f"{metric}_within_{strata}": f"{METRIC_NAMES[metric]} within {strata.replace('_', ' ')}"

@@ -26,7 +26,13 @@ from mindprint.plots.brain import glass_brain
 from mindprint.plots.cortex import surface
 from mindprint.plots.groups import cloud, eigenvectors, elbow, rsa, subtype_map
 from mindprint.plots.maps import write_brainnet, write_map
-from mindprint.plots.matrices import edge_matrix, group_differences, group_means, subtype_means
+from mindprint.plots.matrices import (
+    edge_matrix,
+    group_differences,
+    group_means,
+    reliability,
+    subtype_means,
+)
 from mindprint.plots.networks import chord, network_matrix, network_scores
 from mindprint.plots.performance import (
     group_scores,
@@ -44,6 +50,6 @@ __all__ = [
     "beeswarm", "chord", "claims", "cloud", "confusion", "curves", "deletion", "edge_matrix",
     "eigenvectors", "elbow", "fingerprint", "glass_brain", "group_differences", "group_means",
     "group_scores", "leaks", "learning_curve", "network_matrix", "network_scores", "permutations",
-    "region_ranking", "relabellings", "rsa", "scatter", "scores", "subtype_map", "subtype_means",
-    "surface", "time_course", "write_brainnet", "write_map",
+    "region_ranking", "relabellings", "reliability", "rsa", "scatter", "scores", "subtype_map",
+    "subtype_means", "surface", "time_course", "write_brainnet", "write_map",
 ]  # fmt: skip

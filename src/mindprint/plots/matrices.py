@@ -64,6 +64,12 @@ def subtype_means(result: Source, ax: Axes | None = None, *, where: Where = None
     return _matrices(result, ax, groups, "Fisher z")
 
 
+def reliability(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+    """Every edge's intraclass correlation from `identify`, in one `parcellation`."""
+    edges = part_of(table_of(result, "reliability"), ["parcellation"], where)
+    return _matrices(result, ax, {"": edges.assign(value=edges["icc"])}, "ICC")
+
+
 def by_network(anatomy: pd.DataFrame) -> pd.DataFrame:
     """Regions network by network, the left ones first; in the data's order without networks."""
     if anatomy["network"].isna().all():

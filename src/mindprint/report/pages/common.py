@@ -26,6 +26,14 @@ REFERENCES = {
     "Bhavna et al. 2024": (
         "Bhavna K, Akhter A, Banerjee R, Roy D (2024). Front Neuroinform 18:1392661."
     ),
+    "Bridgeford et al. 2021": (
+        "Bridgeford EW et al. (2021). Eliminating accidental deviations to minimize generalization "
+        "error and maximize replicability. PLoS Comput Biol 17:e1009279."
+    ),
+    "Finn et al. 2015": (
+        "Finn ES et al. (2015). Functional connectome fingerprinting: identifying individuals "
+        "using patterns of brain connectivity. Nat Neurosci 18:1664-1671."
+    ),
     "Fortin et al. 2018": (
         "Fortin JP et al. (2018). Harmonization of cortical thickness measurements across "
         "scanners and sites. NeuroImage 167:104-120."
@@ -49,6 +57,10 @@ REFERENCES = {
     "Shen et al. 2017": (
         "Shen X et al. (2017). Using connectome-based predictive modeling to predict individual "
         "behavior from brain connectivity. Nat Protoc 12:506-518."
+    ),
+    "Shrout and Fleiss 1979": (
+        "Shrout PE, Fleiss JL (1979). Intraclass correlations: uses in assessing rater "
+        "reliability. Psychol Bull 86:420-428."
     ),
     "Simony et al. 2016": (
         "Simony E et al. (2016). Dynamic reconfiguration of the default mode network during "

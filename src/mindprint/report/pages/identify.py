@@ -1,0 +1,80 @@
+"""The page of an identification across visits or runs."""
+
+from mindprint import plots
+from mindprint.analyses.identify import FINN_METHOD, MAIN_METHOD
+from mindprint.analyses.results import Result
+from mindprint.analyses.settings import IdentifySettings
+from mindprint.report.drawing import drawn
+from mindprint.report.page import Page, Table, section
+from mindprint.report.pages import scores as shown
+from mindprint.report.pages.common import finish_page
+from mindprint.report.pages.wording import cohort_words, first, number, pick
+
+_FAIR_ICC = 0.4
+
+
+def page(result: Result[IdentifySettings]) -> Page:
+    scores = result.scores
+    across = scores["scheme"].iloc[0]
+    overall = pick(scores, scheme=across)
+    finn = first(overall, model=FINN_METHOD, metric="accuracy")["value"]
+    discriminability = first(overall, metric="discriminability")["value"]
+    icc = result.reliability["icc"].dropna()
+    headline = (
+        f"Across {across}, the share of scans matched to the right person is "
+        f"{shown.main_score(overall, 'accuracy')}; Finn's method matches "
+        f"{number(finn, 'accuracy')}. Discriminability is {discriminability:.3f}, and the median "
+        f"edge has an ICC of {icc.median():.2f}."
+    )
+    matches = pick(result.predictions, model=MAIN_METHOD)
+    mistakes = matches[matches["prediction"] != matches["truth"]]
+    titles = {"session": "scan", "fold": "matched among", "prediction": "taken for"}
+    sections = [
+        *section(
+            "Who is who",
+            drawn(plots.scores, result, "Scans matched to the right person.", metric="accuracy"),
+            shown.score_grid(
+                overall,
+                "Discriminability is how often a person's other scan is nearer than a stranger's.",
+            ),
+            Table(
+                scores[scores["scheme"] != across][
+                    ["model", "scheme", "value", "ci_low", "ci_high"]
+                ],
+                "Accuracy in each direction.",
+                "scores.tsv",
+            ),
+            Table(
+                mistakes[["participant_id", *titles]].rename(columns=titles),
+                "The mistakes. A scan that matches someone else may be noisy, or misfiled.",
+                "predictions.tsv",
+            )
+            if len(mistakes)
+            else None,
+        ),
+        *section(
+            "Reliability of the edges",
+            drawn(
+                plots.reliability,
+                result,
+                f"Each edge's ICC(2,1); {(icc >= _FAIR_ICC).mean():.0%} reach {_FAIR_ICC}.",
+            ),
+            Table(
+                result.reliability.sort_values("icc", ascending=False),
+                "The most reliable edges.",
+                "reliability.tsv",
+                15,
+            ),
+        ),
+    ]
+    methods = [
+        f"Each scan was matched to the most similar scan at each other one of the {across}. "
+        "Similarity was the cosine between the edges of the correlation matrices' square roots, "
+        "less their mean at that occasion; and, for comparison, the correlation between Fisher z "
+        "edges (Finn et al. 2015). Discriminability (Bridgeford et al. 2021) used the same "
+        "similarities. The reliability of each Fisher z edge is its ICC(2,1) (Shrout and Fleiss "
+        "1979)."
+    ]
+    answers = [shown.chance_answer(result, "Can people be told apart by their scans?")]
+    opening = Page("Who is who", cohort_words(result), headline, answers, sections)
+    return finish_page(opening, result, None, methods)
