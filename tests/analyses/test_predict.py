@@ -184,7 +184,7 @@ def test_gaps_are_in_the_ledger():
         ({"positive": "autism"}, "Choose from: control, patient"),
         ({"hold_out": "group"}, "nobody is left to learn"),
         ({"train": "age > 20", "test": "age > 30"}, "match both"),
-        ({"model": "cpm"}, "does not predict classes"),
+        ({"model": "lda", "target": "age"}, "does not predict a numeric target"),
         ({"model": "stgcnn:layer=2"}, "Did you mean 'layers'"),
         ({"model": "cpm:network=pos", "target": "age"}, "positive or negative"),
         ({"model": "logistic:C=-1"}, "cannot be fitted"),

@@ -130,7 +130,8 @@ def _templates(layout: Layout, options: Options) -> Any:
 def _cpm(network: str, *companions: str) -> ModelEntry:
     return ModelEntry(
         f"connectome-based predictive modelling of the {network} network (Shen et al. 2017)",
-        regressor=_own("cpm:CPM", network=network),
+        _own("cpm:CPMClassifier", network=network),
+        _own("cpm:CPM", network=network),
         takes_gaps=True,
         selects_edges=True,
         is_quick=True,
@@ -159,7 +160,8 @@ def builder(name: str, entry: ModelEntry, options: Options) -> Build:
 MODELS = {
     "ridge": ModelEntry(
         "ridge regression, with its penalty and any probabilities fitted by leave-one-out",
-        *_both(lambda kind: _own(f"ridge:Ridge{kind}")),
+        _own("ridge:RidgeClassifier"),
+        _own("ridge:LinkedRidge"),
         of_people="root",
         takes_gaps=True,
         is_quick=True,
@@ -175,6 +177,11 @@ MODELS = {
     "cpm": _cpm("combined", "cpm-positive", "cpm-negative"),
     "cpm-positive": _cpm("positive"),
     "cpm-negative": _cpm("negative"),
+    "elastic-net": ModelEntry(
+        "the elastic net (Zou and Hastie 2005), with its penalty tuned on inner folds",
+        *_both(lambda kind: _own(f"elastic_net:ElasticNet{kind}")),
+        takes_gaps=True,
+    ),
     "logistic": ModelEntry(
         "logistic regression",
         _linear("linear_model:LogisticRegression", "C", 0.1, 1.0, 10.0, 100.0, max_iter=500),

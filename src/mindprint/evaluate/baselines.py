@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from mindprint.evaluate.engine import cross_validate
 from mindprint.evaluate.held_out import HeldOut, mean_over_repeats
 from mindprint.evaluate.splits import Fold, assign_folds, joint_codes, named_scheme
 from mindprint.evaluate.targets import Target
 from mindprint.features.covariates import CovariateDesign
-from mindprint.models.outputs import model_outputs
+from mindprint.models.outputs import model_outputs, outputs_from_logits
 from mindprint.models.protocols import HasHeldOutLogits
 from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
 from mindprint.pipeline.fitting import Fitted
@@ -29,8 +28,7 @@ _LOGIT_LIMIT = 7.0
 def leave_one_out_outputs(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
     """An inspector for the ridge model, which has its training side's held-out outputs for free."""
     model: HasHeldOutLogits = fitted.pipeline.model
-    logits = model.held_out_
-    return np.asarray(softmax(logits, axis=1) if logits.shape[1] > 1 else logits)
+    return outputs_from_logits(model, model.held_out_)
 
 
 def inner_outputs(

@@ -8,7 +8,7 @@ from mindprint.evaluate.engine import Inspector
 from mindprint.evaluate.splits import Fold
 from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
-from mindprint.models.cpm import CPM
+from mindprint.models.cpm import SelectsEdges
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.samples import Samples
@@ -22,7 +22,7 @@ class Selections:
         self._regions = Inspector(_kept_columns)
         self.inspectors = []
         keeps_edges = all(one.output.unit == one.cleaned.unit for one in pipeline.branches)
-        if isinstance(pipeline.model, CPM) and keeps_edges:
+        if isinstance(pipeline.model, SelectsEdges) and keeps_edges:
             self.inspectors.append(self._edges)
         if pipeline.choose_regions is not None:
             self.inspectors.append(self._regions)

@@ -70,3 +70,37 @@ class Rescale(TransformerMixin, BaseEstimator):
         return np.asarray(
             (validate_data(self, X, dtype=FLOATS, reset=False) - self.mean_) / self.scale_
         )
+
+
+class Standardise(TransformerMixin, AllowsGaps):
+    """Each column in its own standard deviations, held within `limit` of them. Gaps stay gaps.
+
+    The limit keeps one failed segmentation or typing slip from deciding a fit or a prediction.
+    """
+
+    def __init__(self, limit: float = 4.0) -> None:
+        self.limit = limit
+
+    def fit(self, X: np.ndarray, y: object = None) -> Self:
+        X = self._validated(X, reset=True)
+        mean, spread = _moments(X)
+        # A wild value inflates the spread, which would squeeze everyone else together.
+        tame_mean, tame_spread = _moments(
+            np.where(np.abs(X - mean) > self.limit * spread, np.nan, X)
+        )
+        self.mean_ = np.where(tame_spread > 0, tame_mean, mean)
+        spread = np.where(tame_spread > 0, tame_spread, spread)
+        # A column that never varied in training has no weight, whatever it holds later.
+        self.gain_ = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
+        scores = (self._validated(X, reset=False) - self.mean_) * self.gain_
+        return np.asarray(np.clip(scores, -self.limit, self.limit))
+
+
+def _moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean = column_means(X)
+    spread = np.sqrt(column_means(np.square(X - mean, dtype=float))).astype(X.dtype)
+    return mean, np.where(spread > 1e-6 * np.abs(mean), spread, 0)

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mindprint.features.scaling import FLOATS
+from mindprint.models.outputs import outputs_from_logits
 from mindprint.models.training_set import TrainingSet
 
 # Keeps the logit of a class that got no votes finite.
@@ -95,7 +96,7 @@ class ClassifierFromProbabilities(ClassifierMixin, ABC):
 class RegressorFromLogits(RegressorMixin):
     def predict(self, X: np.ndarray) -> np.ndarray:
         """One number for each sample."""
-        return np.asarray(self.logits(X)[:, 0])
+        return outputs_from_logits(self, self.logits(X))[:, 0]
 
 
 def split_margin(margins: np.ndarray, axis: int = -1) -> np.ndarray:

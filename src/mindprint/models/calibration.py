@@ -4,6 +4,21 @@ import numpy as np
 from scipy.special import erfcx
 
 
+def indicators(labels: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (problem, row): one-hot (row, problem, class), and the centred columns to regress.
+
+    Two classes mirror each other, so one column serves.
+    """
+    one_hot = np.stack([label == labels.T for label in classes], axis=-1).astype(np.float32)
+    columns = one_hot[..., -1 if len(classes) == 2 else 0 :].astype(float)
+    return one_hot, np.ascontiguousarray(columns - columns.mean(axis=0))
+
+
+def per_class(scores: np.ndarray) -> np.ndarray:
+    """From the columns that were regressed to one for each class."""
+    return np.concatenate([-scores, scores], axis=-1) if scores.shape[-1] == 1 else scores
+
+
 def logit_map(held_out: np.ndarray, one_hot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Slopes (problem, class, class) and offsets (problem, class) from scores to logits.
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import clone, is_classifier
 
 from mindprint.errors import InputError
-from mindprint.models.protocols import FitsWithInfo, MayBeLinear, MayBeTrees, Model
+from mindprint.models.protocols import FitsWithInfo, HasLink, MayBeLinear, MayBeTrees, Model
 from mindprint.models.training_set import FitsTogether, TrainingSet
 from mindprint.models.trees import TreeSum
 
@@ -16,7 +17,13 @@ def model_outputs(model: Any, X: np.ndarray) -> np.ndarray:
     """(sample, class) probabilities, or (sample, 1) predicted numbers."""
     if is_classifier(model):
         return np.asarray(model.predict_proba(X), dtype=float)
-    return model_logits(model, X)
+    return outputs_from_logits(model, model_logits(model, X))
+
+
+def outputs_from_logits(model: Any, logits: np.ndarray) -> np.ndarray:
+    if isinstance(model, HasLink):
+        return np.asarray(model.link_.inverse(logits[None])[0])
+    return np.asarray(softmax(logits, axis=1)) if is_classifier(model) else logits
 
 
 def model_logits(model: Model, X: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 import numpy as np
 
 from mindprint.features.layout import Layout
+from mindprint.models.link import Link
 from mindprint.models.trees import TreeSum
 
 if TYPE_CHECKING:
@@ -88,6 +89,12 @@ class MayReadMatrices(Protocol):
 class HasLatents(Protocol):
     active_latents_: dict[str, int]
     """How many dimensions of each latent space are in use."""
+
+
+@runtime_checkable
+class HasLink(Protocol):
+    link_: Link
+    """The scale of a regressor's logits, from which its predictions are mapped back."""
 
 
 @runtime_checkable

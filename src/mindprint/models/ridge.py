@@ -1,16 +1,28 @@
 """The default model: ridge regression whose penalty and probabilities come from training alone."""
 
 from collections.abc import Iterator, Sequence
-from typing import Self
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
-from scipy.special import softmax
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
+from mindprint.errors import choose
 from mindprint.models.base import ClassifierFromLogits, LinearModel, RegressorFromLogits
-from mindprint.models.calibration import logit_map
-from mindprint.models.ridge_solver import SharedColumns, solve
-from mindprint.models.training_set import Nulls, TrainingSet
+from mindprint.models.calibration import indicators, logit_map, per_class
+from mindprint.models.link import Link, as_outputs
+from mindprint.models.ridge_solver import SharedColumns, Solution, solve
+from mindprint.models.training_set import Nulls, Refits, TrainingSet, with_shuffles
+
+
+@dataclass(frozen=True, eq=False)
+class _Solved:
+    """Every problem's solution, with the maps from its scores to logits and then to outputs."""
+
+    solution: Solution
+    slope: np.ndarray
+    offset: np.ndarray
+    link: Link | None
 
 
 class _Ridge(LinearModel):
@@ -27,47 +39,83 @@ class _Ridge(LinearModel):
     def fit_nulls(
         self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
     ) -> Iterator[tuple[Self, np.ndarray | None]]:
-        features = None
-        for training, null in zip(sets, nulls, strict=True):
-            if features is None or features.X is not training.X:
-                features = SharedColumns(training.X, self.device)
+        for features, training, null in zip(self._shared(sets), sets, nulls, strict=True):
             model = clone(self)
-            yield model, model._fit(features, training, null)
+            solved = model._fit(features, training, null)
+            if null is None:
+                yield model, None
+            else:
+                logits = model._test_logits(solved, features, training, null)
+                yield model, as_outputs(logits, solved.link)[1:]
+
+    def fit_held_out(
+        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+    ) -> Iterator[tuple[Self, Refits]]:
+        for features, training, null in zip(self._shared(sets), sets, nulls, strict=True):
+            model = clone(self)
+            yield model, model.refit(features, training, null)
 
     def fit_together(self, sets: Sequence[TrainingSet]) -> list[Self]:
         return [model for model, _ in self.fit_nulls(sets, [None] * len(sets))]
 
-    def _fit(
-        self, features: SharedColumns, training: TrainingSet, nulls: Nulls | None
-    ) -> np.ndarray | None:
+    def refit(self, features: SharedColumns, training: TrainingSet, nulls: Nulls | None) -> Refits:
+        """Fit to `training`, whose inner products `features` supplies, and to each shuffle."""
+        solved = self._fit(features, training, nulls)
+        held_out = self._as_logits(solved, solved.solution.held_out)
+        if nulls is None:
+            return Refits(held_out, held_out[:, :0], solved.link)
+        return Refits(held_out, self._test_logits(solved, features, training, nulls), solved.link)
+
+    def _shared(self, sets: Sequence[TrainingSet]) -> Iterator[SharedColumns]:
+        features = None
+        for training in sets:
+            if features is None or features.X is not training.X:
+                features = SharedColumns(training.X, self.device)
+            yield features
+
+    def _fit(self, features: SharedColumns, training: TrainingSet, nulls: Nulls | None) -> _Solved:
         """Problem 0 is the real target. The shuffles go through the very same steps."""
         rows = training.rows
         self.n_features_in_ = training.X.shape[1]
         self.mean_ = features.mean(rows)
         self._learn_classes(training.y)
-        labels = training.y[None] if nulls is None else np.vstack([training.y, nulls.y])
-        targets = self._encode(labels)
+        solved = self._solve(features, training, with_shuffles(training.y, nulls and nulls.y))
+        solution = solved.solution
+        slope = solved.slope[0]
+        weights = features.combine(rows, solution.dual[:, 0].T, self.mean_)
+        self.penalty_ = float(solution.penalty[0])
+        self.coef_ = np.ascontiguousarray((self._per_output(weights.T) @ slope).T, weights.dtype)
+        self.intercept_ = solved.offset[0]
+        self.held_out_ = self._per_output(solution.held_out[:, 0]) @ slope + self.intercept_
+        return solved
+
+    def _solve(self, features: SharedColumns, training: TrainingSet, labels: np.ndarray) -> _Solved:
         solution = solve(
             features,
-            rows,
+            training.rows,
             self.mean_,
-            targets,
+            self._encode(labels),
             training.groups,
             training.nuisance,
             None if self.penalties is None else tuple(np.ravel(self.penalties)),
         )
         slope, offset = self._output_map(self._per_output(solution.held_out), labels)
-        weights = features.combine(rows, solution.dual[:, 0].T, self.mean_)
-        self.penalty_ = float(solution.penalty[0])
-        self.coef_ = np.ascontiguousarray((self._per_output(weights.T) @ slope[0]).T, weights.dtype)
-        self.intercept_ = offset[0]
-        self.held_out_ = self._per_output(solution.held_out[:, 0]) @ slope[0] + offset[0]
-        if nulls is None:
-            return None
-        kernel = features.against(self._centred(nulls.X_test), rows, self.mean_)
+        link = None if is_classifier(self) else Link.identity(len(labels))
+        return _Solved(solution, slope, offset, link)
+
+    def _test_logits(
+        self, solved: _Solved, features: SharedColumns, training: TrainingSet, nulls: Nulls
+    ) -> np.ndarray:
+        centred = nulls.X_test - self.mean_
+        centred[np.isnan(centred)] = 0
+        kernel = features.against(centred, training.rows, self.mean_)
         kernel -= kernel.mean(axis=1, keepdims=True)
-        scores = self._per_output(np.tensordot(kernel, solution.dual[:, 1:], axes=1))
-        return self._outputs(scores.swapaxes(0, 1) @ slope[1:] + offset[1:, None])
+        return self._as_logits(solved, np.tensordot(kernel, solved.solution.dual, axes=1))
+
+    def _as_logits(self, solved: _Solved, scores: np.ndarray) -> np.ndarray:
+        """(row, problem, column) -> (problem, row, output)."""
+        per_output = self._per_output(scores).swapaxes(0, 1)
+        return np.asarray(per_output @ solved.slope + solved.offset[:, None])
 
     def _learn_classes(self, y: np.ndarray) -> None:
         pass
@@ -86,9 +134,6 @@ class _Ridge(LinearModel):
         self, held_out: np.ndarray, labels: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         return np.ones((len(labels), 1, 1)), labels.mean(axis=1, keepdims=True).astype(float)
-
-    def _outputs(self, logits: np.ndarray) -> np.ndarray:
-        return logits
 
 
 class RidgeRegressor(RegressorFromLogits, _Ridge):
@@ -124,6 +169,37 @@ class RidgeRegressor(RegressorFromLogits, _Ridge):
     >>> round(model.score(X[50:], 2 * X[50:, 0]), 2)
     1.0
     """
+
+
+class LinkedRidge(RidgeRegressor):
+    """Fits a skewed target on the scale of a `Link`, if that lowers the leave-one-out error.
+
+    Its logits, and so its weights and explanations, are on the scale of `link_`.
+    """
+
+    def __init__(
+        self,
+        penalties: tuple[float, ...] | None = None,
+        device: str = "cpu",
+        link: Literal["auto", "none"] = "auto",
+    ) -> None:
+        super().__init__(penalties, device)
+        self.link = link
+
+    def _solve(self, features: SharedColumns, training: TrainingSet, labels: np.ndarray) -> _Solved:
+        n = len(labels)
+        y = labels[..., None].astype(float)
+        link = Link.for_targets(y)
+        if choose("link", str(self.link), ("auto", "none")) == "none" or not link.bend.any():
+            self.link_ = Link.identity(1)
+            return super()._solve(features, training, labels)
+        both = super()._solve(features, training, np.vstack([y, link.forward(y)])[..., 0])
+        held_out = self._as_logits(both, both.solution.held_out)
+        is_better = link.lowers_error(y, held_out[:n], held_out[n:])
+        link = link.only_for(is_better)
+        self.link_ = link.first()
+        chosen = np.arange(n) + n * is_better
+        return _Solved(both.solution.take(chosen), both.slope[chosen], both.offset[chosen], link)
 
 
 class RidgeClassifier(ClassifierFromLogits, _Ridge):
@@ -163,21 +239,13 @@ class RidgeClassifier(ClassifierFromLogits, _Ridge):
     def _learn_classes(self, y: np.ndarray) -> None:
         self.classes_ = np.unique(y)
 
-    def _one_hot(self, labels: np.ndarray) -> np.ndarray:
-        return np.stack([label == labels.T for label in self.classes_], axis=-1).astype(np.float32)
-
     def _encode(self, labels: np.ndarray) -> np.ndarray:
-        # Two classes mirror each other, so one column serves.
-        columns = self._one_hot(labels)[..., -1 if len(self.classes_) == 2 else 0 :].astype(float)
-        return np.ascontiguousarray(columns - columns.mean(axis=0))
+        return indicators(labels, self.classes_)[1]
 
     def _per_output(self, scores: np.ndarray) -> np.ndarray:
-        return np.concatenate([-scores, scores], axis=-1) if len(self.classes_) == 2 else scores
+        return per_class(scores) if len(self.classes_) == 2 else scores
 
     def _output_map(
         self, held_out: np.ndarray, labels: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return logit_map(held_out, self._one_hot(labels))
-
-    def _outputs(self, logits: np.ndarray) -> np.ndarray:
-        return np.asarray(softmax(logits, axis=-1))
+        return logit_map(held_out, indicators(labels, self.classes_)[0])

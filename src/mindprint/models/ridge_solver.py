@@ -90,6 +90,22 @@ class SharedColumns:
         return np.asarray(known + (self.gaps @ (others * fill).T).T)[:, rows]
 
 
+class KernelColumns(SharedColumns):
+    """`X` is already a kernel, among all the training rows. A model weighs its columns."""
+
+    def mean(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self.X.mean(axis=0))
+
+    def combine(self, rows: np.ndarray, weights: np.ndarray, fill: np.ndarray | None) -> np.ndarray:
+        return weights
+
+    def gram(self, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
+        return self.X.copy()
+
+    def against(self, others: np.ndarray, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
+        return others
+
+
 @dataclass(frozen=True)
 class _Inverse:
     """G for one penalty: its product with the targets, and its diagonal blocks for (group, row)."""
@@ -109,6 +125,9 @@ class Solution:
     dual: np.ndarray
     held_out: np.ndarray
     penalty: np.ndarray
+
+    def take(self, problems: np.ndarray) -> "Solution":
+        return Solution(self.dual[:, problems], self.held_out[:, problems], self.penalty[problems])
 
 
 def solve(

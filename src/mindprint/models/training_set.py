@@ -6,6 +6,8 @@ from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from mindprint.models.link import Link
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
@@ -38,10 +40,37 @@ class Nulls:
     X_test: np.ndarray
 
 
+def with_shuffles(y: np.ndarray, shuffled: np.ndarray | None) -> np.ndarray:
+    """(problem, row): problem 0 is the real target."""
+    return y[None] if shuffled is None else np.vstack([y, shuffled])
+
+
 @runtime_checkable
 class FitsNulls(Protocol):
     def fit_nulls(
         self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
     ) -> Iterable[tuple[Self, np.ndarray | None]]:
         """As `fit_together`, with the (shuffle, row, output) of a refit on each shuffle."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Refits:
+    """Logits (problem, row, output), for the real target and then for each shuffle.
+
+    `held_out` has each training row's, from a fit without its group, and `test` those of the rows
+    that came with the shuffles. Classes have no `link`.
+    """
+
+    held_out: np.ndarray
+    test: np.ndarray
+    link: Link | None
+
+
+@runtime_checkable
+class HoldsOut(Protocol):
+    def fit_held_out(
+        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+    ) -> Iterable[tuple[Self, Refits]]:
+        """As `fit_nulls`, with what a stack needs, which otherwise takes inner folds."""
         ...

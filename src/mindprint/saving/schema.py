@@ -12,6 +12,10 @@ _LINEAR = f"{_WIDTH} mean_[column] coef_[output,column] intercept_[output]"
 _CLASSES = "classes_[output]"
 _VOTES = f"{_CLASSES} least_probability_"
 _RIDGE = f"penalties device penalty_ {_LINEAR}"
+_LINK = " ".join(f"{name}[one,one,one]" for name in ("centre", "bend", "low", "high"))
+_KERNEL = "mean_[column] gamma_ vectors_[vector,column]? best_"
+_NET = f"l1_ratio alpha_ {_LINEAR}"
+_CPM = f"network p_threshold {_LINEAR} selected_[column]"
 _TUNED = "parameter values max_components scaler_ axes_[column,axis]? best_"
 _NEIGHBOURS = "settings_ vectors_[sample,column] targets_[sample]"
 _RADIAL = "C gamma_ vectors_[sample,column] dual_[sample,margin] intercept_[margin]"
@@ -81,6 +85,9 @@ _ROWS = (
     SavedType("fill-missing", "features.scaling:FillMissing", f"{_WIDTH} mean_[column]"),
     SavedType("rescale", "features.scaling:Rescale", f"each {_WIDTH} mean_[column] scale_[column]"),
     SavedType(
+        "standardise", "features.scaling:Standardise", f"limit {_WIDTH} mean_[column] gain_[column]"
+    ),
+    SavedType(
         "covariate-design",
         "features.covariates:CovariateDesign",
         "flexible levels_ knots_ products_ mean_[term] scale_[term]",
@@ -109,7 +116,16 @@ _ROWS = (
         "ridge-classifier", "models.ridge:RidgeClassifier", f"{_RIDGE} {_CLASSES}", "held_out_"
     ),
     SavedType("ridge-regressor", "models.ridge:RidgeRegressor", _RIDGE, "held_out_"),
-    SavedType("cpm", "models.cpm:CPM", f"network p_threshold {_LINEAR} selected_[column]"),
+    SavedType("linked-ridge", "models.ridge:LinkedRidge", f"{_RIDGE} link link_", "held_out_"),
+    SavedType("link", "models.link:Link", _LINK),
+    SavedType(
+        "kernel-classifier", "models.kernel_ridge:KernelRidgeClassifier", _KERNEL, "estimator"
+    ),
+    SavedType("kernel-regressor", "models.kernel_ridge:KernelRidgeRegressor", _KERNEL, "estimator"),
+    SavedType("net-classifier", "models.elastic_net:ElasticNetClassifier", f"{_NET} {_CLASSES}"),
+    SavedType("net-regressor", "models.elastic_net:ElasticNetRegressor", _NET),
+    SavedType("cpm", "models.cpm:CPM", _CPM),
+    SavedType("cpm-classifier", "models.cpm:CPMClassifier", f"{_CPM} {_CLASSES}"),
     SavedType("templates", "models.templates:TemplateDecoder", _TEMPLATES),
     SavedType(
         "tuned-classifier", "models.tuned:TunedClassifier", f"{_TUNED} {_CLASSES}", "estimator"
