@@ -19,7 +19,9 @@ from mindprint.cli.main import main
 from mindprint.stats.reliability import intraclass_correlations
 from tests.cohorts import score, with_runs
 
-SERIES = np.array(repeats.simulated(np.random.default_rng(0), 14, 3, 7), dtype=np.float32)
+SERIES = np.array(repeats.simulated(np.random.default_rng(0), 14, 3, 7), dtype=np.float32)[
+    :, :, :60
+]
 COHORT = with_runs([{f"ses-{k + 1}": scan for k, scan in enumerate(own)} for own in SERIES])
 UPPER = np.triu_indices(7, 1)
 
@@ -35,10 +37,7 @@ def result():
 
 @pytest.mark.parametrize("model", ["finn", "centred root"])
 def test_accuracy_and_discriminability_equal_a_plain_computation(result, model):
-    if model == "finn":
-        X = edges(lambda r: np.arctanh(r - np.eye(7)))
-    else:
-        X = edges(sqrtm) - edges(sqrtm).mean(axis=0)
+    X = edges(np.asarray) if model == "finn" else edges(sqrtm) - edges(sqrtm).mean(axis=0)
     distance = "correlation" if model == "finn" else "cosine"
     right = [
         cdist(X[:, one], X[:, other], distance).argmin(axis=1) == np.arange(14)

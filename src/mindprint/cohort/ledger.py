@@ -48,6 +48,9 @@ class Ledger:
     def cautions(self) -> list[str]:
         return list(dict.fromkeys(entry.reason for entry in self.entries if entry.caution))
 
+    def without(self, code: str) -> "Ledger":
+        return Ledger([entry for entry in self.entries if entry.code != code])
+
     def copy(self) -> "Ledger":
         return Ledger(list(self.entries))
 

@@ -34,7 +34,7 @@ class Occasions:
         """By default across visits, or else runs. Rows that share a `repeated_id` are visits."""
         for tried in [across] if across else ("visits", "runs"):
             found = [_scans_of(cohort, row, tried) for row in range(len(cohort))]
-            people = cohort.with_own_ledger()
+            people = replace(cohort, ledger=cohort.ledger.without("sessions_pooled"))
             if repeated_id is not None and tried == "visits":
                 people, found = _gathered(people, found, repeated_id)
             found = _without_copies(people, found)

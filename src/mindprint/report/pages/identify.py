@@ -38,9 +38,7 @@ def page(result: Result[IdentifySettings]) -> Page:
                 "Discriminability is how often a person's other scan is nearer than a stranger's.",
             ),
             Table(
-                scores[scores["scheme"] != across][
-                    ["model", "scheme", "value", "ci_low", "ci_high"]
-                ],
+                scores.drop(index=overall.index, columns=["role", "metric", "p_value"]),
                 "Accuracy in each direction.",
                 "scores.tsv",
             ),
@@ -70,10 +68,10 @@ def page(result: Result[IdentifySettings]) -> Page:
     methods = [
         f"Each scan was matched to the most similar scan at each other one of the {across}. "
         "Similarity was the cosine between the edges of the correlation matrices' square roots, "
-        "less their mean at that occasion; and, for comparison, the correlation between Fisher z "
-        "edges (Finn et al. 2015). Discriminability (Bridgeford et al. 2021) used the same "
-        "similarities. The reliability of each Fisher z edge is its ICC(2,1) (Shrout and Fleiss "
-        "1979)."
+        "less their mean at that occasion; and, for comparison, the correlation between the "
+        "matrices' own edges (Finn et al. 2015). Discriminability (Bridgeford et al. 2021) used "
+        "the same similarities. The reliability of each Fisher z edge is its ICC(2,1) (Shrout and "
+        "Fleiss 1979)."
     ]
     answers = [shown.chance_answer(result, "Can people be told apart by their scans?")]
     opening = Page("Who is who", cohort_words(result), headline, answers, sections)
