@@ -7,8 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from mindprint.analyses.registry import ANALYSES
-
-__version__ = "0.1.0"
+from mindprint.version import __version__ as __version__
 
 _HOMES = {
     "cohort": "Cohort Regions",

@@ -7,9 +7,9 @@ import re
 import sys
 from collections.abc import Sequence
 
-from mindprint import __version__
 from mindprint.analyses.registry import ANALYSES
 from mindprint.errors import InputError, choose
+from mindprint.version import __version__
 
 COMMANDS = {
     "demo": "Analyse simulated cohorts with planted effects; nothing is downloaded.",

@@ -84,7 +84,8 @@ def named_scheme(
         return Scheme(
             name, _random_splits(units, sites, int(numbers[0]), float(numbers[1]), rng), sites
         )
-    k, repeats = map(int, [*numbers, 1][:2])
+    k = int(numbers[0])
+    repeats = int(numbers[1]) if numbers[1:] else 1
     dealt = units
     strata = cells = sites
     if y is not None and (blocks := balanced_blocks(y, units, sites, k, rng)).max() + 1 >= k:

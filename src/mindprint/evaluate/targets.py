@@ -158,7 +158,7 @@ def class_target(
     if len(classes) == 2:
         meanings = class_meanings(name, classes, levels or {})
         if positive is None:
-            classes.sort(key=lambda label: patient_likeness(meanings.get(label, label)))
+            classes.sort(key=lambda label: patient_likeness(str(meanings.get(label, label))))
         else:
             codes = {
                 meaning: label for label, meaning in meanings.items() if meaning not in classes

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from mindprint import __version__
 from mindprint.cohort import Regions
 from mindprint.errors import InputError
 from mindprint.extract.layout import BoldRun
@@ -20,6 +19,7 @@ from mindprint.read.files import Reading
 from mindprint.read.tables.regions import read_region_table
 from mindprint.runtime.atomic import replacing
 from mindprint.runtime.tsv import write_tsv
+from mindprint.version import __version__
 
 # Raw signals vary in their fourth digit.
 _DIGITS = 8

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from mindprint import __version__
 from mindprint.cohort.screening import MIN_VOLUMES
 from mindprint.errors import InputError, listing
 from mindprint.extract.averaging import Averages, average_regions
@@ -29,6 +28,7 @@ from mindprint.extract.settings import ExtractSettings
 from mindprint.extract.summary import Outcome
 from mindprint.read.files import Reading, opening_as
 from mindprint.read.series.records import Record, read_record
+from mindprint.version import __version__
 
 
 def extract_run(

@@ -11,9 +11,9 @@ import jinja2
 import pandas as pd
 from pandas.api.types import is_numeric_dtype as is_numeric
 
-from mindprint import __version__
 from mindprint.report.headings import cells, heading
 from mindprint.runtime.tsv import write_tsv
+from mindprint.version import __version__
 
 CARRIERS_QUESTION = "Which regions and connections carry it?"
 

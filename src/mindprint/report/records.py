@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from mindprint import __version__
 from mindprint.runtime.tsv import write_tsv
+from mindprint.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "nilearn")
 _EXACT_TABLES = ("predictions",)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
-from mindprint import __version__
 from mindprint.errors import InputError, listing
 from mindprint.saving import format_1
 from mindprint.saving.encoding import Store
@@ -17,6 +16,7 @@ from mindprint.saving.signatures import Signatures
 from mindprint.saving.signatures_format_1 import FeatureSignatures
 from mindprint.saving.skops_data import describe_estimators
 from mindprint.saving.trained import TrainedModel
+from mindprint.version import __version__
 
 FORMAT = 2
 _INDEX = "model.json"

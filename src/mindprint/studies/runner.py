@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 
-from mindprint import __version__
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import DeviceSettings, ReadSettings, WorkerSettings
 from mindprint.cohort import Cohort
@@ -30,6 +29,7 @@ from mindprint.studies.claims import judge
 from mindprint.studies.finished import Finished, stacked
 from mindprint.studies.page import study_page
 from mindprint.studies.study_file import Study, StudyAnalysis, read_study
+from mindprint.version import __version__
 
 
 @dataclass(frozen=True, eq=False)

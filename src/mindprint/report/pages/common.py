@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mindprint import __version__
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ConfoundSettings, InspectSettings
 from mindprint.cohort import Cohort, Ledger
@@ -16,6 +15,7 @@ from mindprint.report.page import Page, Table, Text, section
 from mindprint.report.pages.ledger import ledger_lines, ledger_section
 from mindprint.report.pages.wording import joined
 from mindprint.samples.recognition import LOOKALIKE, SAME_PERSON
+from mindprint.version import __version__
 
 _MOST_LEVELS = 4
 _MOST_CAUTIONS = 4
