@@ -1,3 +1,5 @@
+from itertools import product
+
 import pandas as pd
 import pytest
 
@@ -81,3 +83,58 @@ def test_a_bids_folder_inherits_and_collapses(tmp_path, cohort):
 def test_bad_events_are_refused(cohort, table, message):
     with pytest.raises(InputError, match=message):
         events_from_table(table, cohort)
+
+
+@pytest.mark.parametrize("datatype", ["eeg", "beh", "meg"])
+def test_events_of_another_datatype_are_on_another_clock(tmp_path, cohort, datatype):
+    raw = tmp_path / "raw"
+    write(raw / "task-film_events.tsv", TABLE)
+    for person in "12":
+        name = f"sub-{person}/{datatype}/sub-{person}_task-film_events.tsv"
+        write(raw / name, TABLE.assign(onset=[1, 2, 3]))
+    assert read_events(raw, cohort).table["onset"].tolist() == [10, 20, 30]
+
+
+def test_three_column_files_give_a_state_each(tmp_path, cohort):
+    write(tmp_path / "EVs/face.txt", "10 5 1\n70  5 1\r\n")
+    write(tmp_path / "EVs/0bk_house.txt", "4.05e1\t5\t1\n")
+    write(tmp_path / "EVs/errors.txt", "0 0 0\n")
+    write(tmp_path / "EVs/Sync.txt", "31.2\n")
+    events = read_events(tmp_path / "EVs", cohort)
+    assert events.is_shared
+    rows = events.table[["onset", "duration", "state"]].to_numpy().tolist()
+    assert rows == [[10, 5, "face"], [40.5, 5, "0bk_house"], [70, 5, "face"]]
+    assert "Sync.txt" in reasons(events)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "sub-{p}/run-{r}/face.txt",
+        "sub-{p}_task-film_run-{r}_face.txt",
+        "0{p}/EVs/face_run{r}.txt",
+        "{p}_run{r}_face.txt",
+    ],
+)
+def test_three_column_files_belong_to_the_person_and_run_in_their_path(tmp_path, cohort, pattern):
+    for person, run in product((1, 2, 9), (1, 2)):
+        write(tmp_path / "EVs" / pattern.format(p=person, r=run), f"{10 * person + run} 5 1\n")
+    events = read_events(tmp_path / "EVs", cohort)
+    for person, run in product((1, 2), (1, 2)):
+        own = events.of(f"sub-{person}", f"run-0{run}")
+        assert own[["onset", "state"]].to_numpy().tolist() == [[10 * person + run, "face"]]
+
+
+def test_three_column_files_of_unknown_scans_are_refused(tmp_path, cohort):
+    for folder in ("monday", "tuesday"):
+        write(tmp_path / "EVs" / folder / "face.txt", "10 5 1\n")
+    with pytest.raises(InputError, match="both give the state face"):
+        read_events(tmp_path / "EVs", cohort)
+
+
+def test_events_on_several_sheets_are_not_cut_to_the_first(tmp_path, cohort):
+    with pd.ExcelWriter(tmp_path / "events.xlsx") as book:
+        for sheet in ("run 1", "run 2"):
+            TABLE.to_excel(book, sheet_name=sheet, index=False)
+    with pytest.raises(InputError, match="several sheets: run 1, run 2"):
+        read_events(tmp_path / "events.xlsx", cohort)

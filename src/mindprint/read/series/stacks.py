@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
+import pandas as pd
+
 from mindprint.cohort import Ledger
 from mindprint.errors import InputError, listing
-from mindprint.read.ids import match_ids
+from mindprint.read.ids import unpadded
 from mindprint.read.series.conn_subjects import import_order
 from mindprint.read.series.naming import Named
 from mindprint.read.series.opening import Opened
@@ -96,15 +98,22 @@ def _words(path: Path) -> set[str]:
     return set(re.split(r"[\W_]+", path.stem.casefold()))
 
 
+def _share_ids(one: _Placed, other: _Placed) -> bool:
+    return not set(map(unpadded, one.ids)).isdisjoint(map(unpadded, other.ids))
+
+
+def _by_id(table: ParticipantTable) -> pd.DataFrame:
+    cells = table.cells.set_axis(list(map(unpadded, table.listed_ids())))
+    return cells[~cells.index.duplicated()].drop(columns=table.named_id_columns)
+
+
 def _are_sites(one: _Placed, other: _Placed) -> bool:
     """Whether two stacks hold different people: by their ids, or by what their tables say."""
-    if not match_ids(one.ids, other.ids, other.named.path):
+    if not _share_ids(one, other):
         return True
     if one.table is None or other.table is None or one.table is other.table:
         return False
-    ours, theirs = (t.cells.set_axis(t.listed_ids()) for t in (one.table, other.table))
-    ours, theirs = (cells[~cells.index.duplicated()] for cells in (ours, theirs))
-    ours, theirs = ours.align(theirs, join="inner")
+    ours, theirs = _by_id(one.table).align(_by_id(other.table), join="inner")
     by_place = one.data.by_place or other.data.by_place
     return not ours.equals(theirs) or (by_place and len(one.ids) != len(other.ids))
 
@@ -114,7 +123,7 @@ def _pooled(stacks: Sequence[_Placed], ledger: Ledger) -> Opened:
     choices = ([path.parent.name for path in paths], [path.stem for path in paths])
     sites = next((names for names in choices if len(set(names)) == len(names)), None)
     sites = sites or [f"site{number + 1}" for number in range(len(paths))]
-    ids_recur = any(match_ids(a.ids, b.ids, b.named.path) for a, b in combinations(stacks, 2))
+    ids_recur = any(_share_ids(*pair) for pair in combinations(stacks, 2))
     first = stacks[0].data
     pool = Opened(first.name if len(first.stacks) > 1 else "pooled", first.path, first.files)
     for placed, site in zip(stacks, sites, strict=True):

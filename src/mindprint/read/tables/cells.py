@@ -17,7 +17,7 @@ from mindprint.runtime.isolation import isolated
 UNNAMED = "unnamed column "
 MAX_COLUMNS = 20_000
 _MAX_TITLE_ROWS = 30
-_STATISTICS_FILES = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
+_STATISTICS_FILES = (".sav", ".zsav", ".dta")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def _statistics_file(path: Path) -> Sheet:
     """What the file declares as missing is blank."""
     import pyreadstat
 
-    read = getattr(pyreadstat, _STATISTICS_FILES[path.suffix.lower()])
+    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     with opening_as("an SPSS or Stata table", path):
         table, described = isolated(read, str(path.absolute()))
     levels = {

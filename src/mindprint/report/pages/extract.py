@@ -14,11 +14,10 @@ _LEAST_RUNS_CHARTED = 5
 
 
 def page(extraction: Extraction) -> Page:
-    runs, failed = extraction.runs, len(extraction.failures)
-    headline = (
-        f"{(runs['status'] != 'failed').sum():,} of {len(runs):,} runs were extracted."
-        + f" {failed} could not be, and are named below." * bool(failed)
-    )
+    runs = extraction.runs
+    headline = f"{(runs['status'] != 'failed').sum():,} of {len(runs):,} runs were extracted."
+    if extraction.failures:
+        headline += f" {len(extraction.failures)} could not be, and are named below."
     motion = runs["mean_fd"].astype(float).rename("Mean framewise displacement (mm)")
     coverage: list[Item] = []
     for count, (name, regions) in enumerate(extraction.regions.items(), 1):
@@ -50,8 +49,9 @@ def page(extraction: Extraction) -> Page:
                 _WORST_REGIONS,
             )
         )
+    problems = [*(f"Note that {c}." for c in extraction.ledger.cautions()), *extraction.failures]
     sections = [
-        *section("Failures", [Text(failure, True) for failure in extraction.failures]),
+        *section("Failures", [Text(problem, True) for problem in problems]),
         *section(
             "Motion",
             _motion(motion) if motion.count() >= _LEAST_RUNS_CHARTED else None,

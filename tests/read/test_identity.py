@@ -1,0 +1,129 @@
+"""Whose a scan is, is read or asked, and never guessed."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+from mindprint import load
+from mindprint.errors import InputError
+from tests.read.folders import cells, first_run, run_names, scans, series, write
+
+
+def conn_folder(folder, count):
+    folder.mkdir()
+    for place in range(1, count + 1):
+        variables = {"names": cells(*"abcd"), "data": cells(*series(place).T[:, :, None])}
+        savemat(folder / f"ROI_Subject{place:03}_Condition000.mat", variables)
+    return folder
+
+
+def table(path, ids, **columns):
+    return write(path, pd.DataFrame({"participant_id": ids, "row_of": ids, **columns}))
+
+
+@pytest.mark.parametrize(
+    "ids", [["sub-1", "sub-2", "sub-3", "sub-4"], ["1", "2", "4"], ["a7", "b8", "c9"]]
+)
+def test_conns_numbers_are_not_taken_for_other_ids(tmp_path, ids):
+    with pytest.raises(InputError, match="Add a column conn_subject"):
+        load(conn_folder(tmp_path / "conn", 3), table(tmp_path / "t.tsv", ids))
+
+
+def test_a_column_of_conns_numbers_links_them_to_every_table(tmp_path):
+    ids = ["sub-1", "sub-2", "sub-3", "sub-4"]
+    linking = table(tmp_path / "t.tsv", ids, conn_subject=["2", "1", "n/a", "3"])
+    scores = write(tmp_path / "s.csv", "id,score\n1,10\n2,20\n3,30\n4,40\n")
+    cohort = load(conn_folder(tmp_path / "conn", 4), [scores, linking])
+    assert cohort.column("score").to_dict() == {"sub-1": 10, "sub-2": 20, "sub-4": 40}
+    for person, place in enumerate((2, 1, 3)):
+        np.testing.assert_equal(first_run(cohort, person).values, series(place))
+
+
+def test_conns_numbers_match_the_same_numbers_with_a_caution(tmp_path):
+    cohort = load(conn_folder(tmp_path / "conn", 3), table(tmp_path / "t.tsv", [3, 1, 2]))
+    assert cohort.column("row_of").to_dict() == {"Subject001": 1, "Subject002": 2, "Subject003": 3}
+    assert "imported in that order" in cohort.ledger.cautions()[0]
+
+
+def stack(path, first, regions=4, count=3):
+    return write(path, np.array([series(first + n, 30, regions) for n in range(count)]))
+
+
+def test_places_in_one_data_are_not_matched_to_ids_in_another(tmp_path):
+    folder = scans(tmp_path / "named")
+    for placed in (stack(tmp_path / "all.npy", 0), conn_folder(tmp_path / "conn", 3)):
+        with pytest.raises(InputError, match="only by their place"):
+            load([folder, placed])
+
+
+def test_stacks_on_one_table_are_parcellations_only_if_their_regions_differ(tmp_path):
+    people = table(tmp_path / "t.tsv", ["a1", "a2", "a3"])
+    first = stack(tmp_path / "first.npy", 0)
+    assert (
+        len(load([first, stack(tmp_path / "finer.npy", 0, regions=6)], people).parcellations) == 2
+    )
+    second = stack(tmp_path / "second.npy", 3)
+    for tables in ([people], []):
+        with pytest.raises(InputError, match="may be two sites"):
+            load([first, second], tables)
+    assert len(load([first, second], [people, people]).parcellations) == 2
+
+
+def test_sites_stacks_are_pooled_each_with_its_table(tmp_path):
+    stacks = [stack(tmp_path / "NYU_ts.npy", 0), stack(tmp_path / "Yale_ts.npy", 3, count=2)]
+    tables = [table(tmp_path / "Yale.tsv", ["y2", "y1"]), table(tmp_path / "NYU.tsv", [1, 2, 3])]
+    for data in (stacks, tmp_path):
+        cohort = load(data, tables)
+        assert cohort.column("site").str[:-3].tolist() == ["NYU"] * 3 + ["Yale"] * 2
+        np.testing.assert_equal(first_run(cohort, 3).values, series(4))
+    with pytest.raises(InputError, match="several stacks"):
+        load(tmp_path, tables[0], select="_ts")
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["{}_REST1_LR.npy", "{}_REST2_RL.npy"], ["dir-LR_run-1", "dir-RL_run-2"]),
+        (["{}_rest_scan1.npy", "{}_rest_scan2.npy"], ["run-1", "run-2"]),
+        (["{}/visit1/ts.npy", "{}/visit2/ts.npy"], ["ses-1", "ses-2"]),
+        (["{}/rest1/glasser360.npy", "{}/rest2/glasser360.npy"], ["run-1", "run-2"]),
+    ],
+)
+def test_runs_are_not_people_even_without_a_table(tmp_path, names, expected):
+    people = ["100206", "100307", "100408"]
+    for seed, name in enumerate(name.format(person) for person in people for name in names):
+        write(tmp_path / name, series(seed))
+    assert run_names(load(tmp_path)) == dict.fromkeys(people, expected)
+
+
+def test_the_table_settles_whether_a_word_is_part_of_the_id(tmp_path):
+    ids = ["01_patient", "01_control", "02_patient", "02_control"]
+    folder = scans(tmp_path / "data", ids)
+    assert sorted(load(folder, table(tmp_path / "t.tsv", ids)).ids) == sorted(ids)
+    with pytest.raises(InputError, match=r"control, patient\. Choose one with --select"):
+        load(folder)
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        ["sub-{}_timeseries", "sub-{}_desc-gsr_timeseries"],
+        ["sub-{}_desc-36P_timeseries", "sub-{}_desc-36Pscrub_timeseries"],
+        ["sub-{}_reg-a_desc-x", "sub-{}_reg-a_desc-y", "sub-{}_desc-x", "sub-{}_reg-b_desc-y"],
+        ["P{}", "P{}_gsr", "P{}_nogsr"],
+        ["P{}_rest_aal", "P{}_nback_aal", "P{}_rest_glasser"],
+        ["sfnwmrda00{}_session_1_rest_1_aal_TCs", "snwmrda00{}_session_1_rest_1_aal_TCs"],
+    ],
+)
+def test_each_choice_that_a_message_offers_picks_one_kind(tmp_path, kinds):
+    for seed, kind in enumerate(kinds):
+        for person in (1, 2, 3):
+            write(tmp_path / f"{kind.format(10 + person)}.npy", series(10 * person + seed))
+    with pytest.raises(InputError) as refusal:
+        load(tmp_path)
+    choices = re.search(r"kinds of file: (.*)\. Choose", str(refusal.value))[1].split(", ")
+    picked = [first_run(load(tmp_path, select=choice)).values[0, 0] for choice in choices]
+    assert sorted(picked) == sorted(series(10 + seed)[0, 0] for seed in range(len(kinds)))
