@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -126,6 +128,53 @@ def identified(seed: int) -> dict[str, float]:
     return {"above_chance": mindprint.identify(cohort, seed=seed).answer("above_chance") == "yes"}
 
 
+def longitudinal(
+    rng: np.random.Generator, people: int, effect: float = 0
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Two visits each, with symptoms that are part trait and part state.
+
+    `effect` couples three pairs of regions by the visit's symptoms.
+    """
+    symptoms = (rng.normal(size=(people, 1)) + rng.normal(size=(people, 2))).ravel()
+    scans = np.reshape(simulated(rng, people, 2, 12), (2 * people, 150, 12))
+    scans[:, :, :3] += effect * symptoms[:, None, None] * scans[:, :, 3:6]
+    ages = rng.uniform(20, 40, (people, 1)) + [0, 1] * rng.uniform(0.5, 2, (people, 1))
+    table = pd.DataFrame(
+        {
+            "participant_id": np.repeat([f"sub-{n:03d}" for n in range(people)], 2),
+            "session_id": ["ses-1", "ses-2"] * people,
+            "age": ages.ravel().round(2),
+            "symptoms": symptoms.round(3),
+        }
+    )
+    return table, scans
+
+
+def write_visits(folder: Path, table: pd.DataFrame, scans: np.ndarray) -> tuple[Path, Path]:
+    (folder / "series").mkdir()
+    for row, scan in zip(table.itertuples(), scans, strict=True):
+        np.save(folder / f"series/{row.participant_id}_{row.session_id}_timeseries.npy", scan)
+    table.to_csv(folder / "visits.tsv", sep="\t", index=False)
+    return folder / "series", folder / "visits.tsv"
+
+
+def of_visits(sessions: str, mirrored: str | None, seed: int) -> dict[str, float]:
+    """The later scans may mirror the `baseline` symptoms, or the `visit`, at which all improve."""
+    rng = np.random.default_rng(seed)
+    table, scans = longitudinal(rng, 50)
+    if mirrored == "baseline":
+        baseline = table["symptoms"].to_numpy()[::2, None, None]
+        scans[1::2, :, :3] += 0.3 * baseline * scans[1::2, :, 3:6]
+    elif mirrored == "visit":
+        table["symptoms"] -= np.tile([0, 2], 50)
+        scans[1::2, :, :3] += 0.5 * scans[1::2, :, 3:6]
+    with TemporaryDirectory() as folder:
+        cohort = mindprint.load(*write_visits(Path(folder), table, scans))
+    result = mindprint.predict(cohort, target="symptoms", sessions=sessions, seed=seed, **QUICK)
+    question = "beyond_covariates" if mirrored else "above_chance"
+    return {question: result.answer(question) == "yes"}
+
+
 def _visits(people: int, visits: int, regions: int) -> Draw:
     return partial(simulated, people=people, visits=visits, regions=regions)
 
@@ -146,5 +195,9 @@ ROWS = {
     "apply, simulated rescans, 24 regions": partial(applied, _visits(50, 2, 24)),
     "apply, ABIDE halves, 50 regions": partial(applied, partial(halves, regions=50)),
     "apply, another pipeline, 16 regions": partial(applied, partial(two_pipelines, regions=16)),
+    "each visit, nothing": partial(of_visits, "each", None),
+    "each visit, brain mirrors the visit": partial(of_visits, "each", "visit"),
+    "change, nothing": partial(of_visits, "change", None),
+    "change, brain mirrors the baseline": partial(of_visits, "change", "baseline"),
     "identify, strangers from four scanners": identified,
 }

@@ -8,6 +8,7 @@ from scipy import stats
 
 import mindprint
 from benchmarks.calibration import predict as calibration
+from benchmarks.calibration import repeats
 from mindprint import InputError
 from tests.cohorts import QUICK, main_predictions, score, small, with_columns
 
@@ -45,6 +46,31 @@ def test_a_prediction_ignores_the_test_labels_and_the_other_test_scans(settings)
         mindprint.predict(cohort, **SPLIT | settings).predictions for cohort in (COHORT, changed)
     )
     own = before["participant_id"] == COHORT.ids[0]
+    np.testing.assert_allclose(after["score"][own], before["score"][own], atol=1e-5)
+    assert not np.allclose(after["score"][~own], before["score"][~own], atol=1e-5)
+
+
+@pytest.mark.parametrize("sessions", ["each", "change"])
+@pytest.mark.parametrize("settings", [{}, {"adjust": True, "covariates": "age"}], ids=str)
+def test_a_prediction_across_visits_ignores_the_test_targets_and_other_scans(
+    sessions, settings, tmp_path_factory
+):
+    rng = np.random.default_rng(0)
+    table, scans = repeats.longitudinal(rng, 30, effect=0.5)
+    table["part"] = np.arange(60) // 20
+    # A baseline is a covariate, known before the outcome, so --adjust may use it.
+    is_outcome = (table["session_id"] == "ses-2") | (sessions == "each")
+    changed = table.assign(symptoms=table["symptoms"] + 5 * (is_outcome & (table["part"] == 0)))
+    replaced = np.concatenate([scans[:2], rng.normal(size=scans[2:20].shape), scans[20:]])
+    before, after = (
+        mindprint.predict(
+            mindprint.load(*repeats.write_visits(tmp_path_factory.mktemp("visits"), *data)),
+            **SPLIT | settings | {"target": "symptoms", "sessions": sessions},
+        ).predictions.query("model == 'ridge'")
+        for data in ((table, scans), (changed, replaced))
+    )
+    own = before["participant_id"] == "sub-000"
+    assert own.sum() == (2 if sessions == "each" else 1)
     np.testing.assert_allclose(after["score"][own], before["score"][own], atol=1e-5)
     assert not np.allclose(after["score"][~own], before["score"][~own], atol=1e-5)
 

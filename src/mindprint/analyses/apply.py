@@ -33,6 +33,7 @@ from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.people import measure_people
 from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.visits import with_changed_targets
 from mindprint.samples.window_measures import WhitenedSeries
 from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
@@ -87,15 +88,15 @@ def apply(
         )
     if model.window is None and events is not None:
         raise InputError("This model predicts people, not events. Leave --events out.")
-    cohort = prepare_as_trained(cohort, settings, model.regions, model.band)
+    cohort = prepare_as_trained(cohort, settings, model)
     target = settings.target or find_column(cohort.participants, model.target)
     if model.window is not None:
         target = None
-    cohort, roles = find_roles(
-        cohort, _asked_roles(model, cohort, settings), [target] if target else []
-    )
+    targets = [target] if target else []
+    cohort = with_changed_targets(cohort, targets)
+    cohort, roles = find_roles(cohort, _asked_roles(model, cohort, settings), targets)
     if settings.person is not None:
-        choose("participant", settings.person, cohort.ids)
+        choose("participant", settings.person, cohort.names()["participant_id"].unique())
     people = SampleInfo.of(cohort, roles)
     required = _required_columns(model, cohort, people)
     sites = required[model.site].to_numpy() if model.site in required else people.site
@@ -136,7 +137,7 @@ def _of_people(
     model: TrainedModel, cohort: Cohort, people: SampleInfo, target: str | None
 ) -> _Task:
     samples = Samples(*measure_people(cohort, model.measures, model.grid), people)
-    names = pd.DataFrame({"participant_id": cohort.ids})
+    names = cohort.names()
     column = None if target is None else str(cohort.column(target).name)
     return _Task(model.pipeline, samples, names, _true_values(cohort, model, column), column)
 

@@ -9,15 +9,19 @@ import numpy as np
 import pandas as pd
 
 from mindprint.analyses.settings import (
+    ApplySettings,
     CohortSettings,
     ConfoundSettings,
     InspectSettings,
     PeopleSettings,
+    Sessions,
+    SessionSettings,
     SupervisedSettings,
 )
 from mindprint.cohort import Cohort, Events, Regions, Run
 from mindprint.cohort.codes import with_gaps
 from mindprint.cohort.column_names import column_about, displacement_column
+from mindprint.cohort.columns import find_column
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock, with_tr
 from mindprint.datasets.anatomy import anatomy_table
@@ -30,6 +34,8 @@ from mindprint.runtime.filtering import band_pass
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.recognition import recognise
+from mindprint.samples.visits import changes, has_sessions, split_visits, with_changed_targets
+from mindprint.saving.trained import TrainedModel
 
 EventsSource: TypeAlias = str | Path | pd.DataFrame
 
@@ -37,9 +43,10 @@ EventsSource: TypeAlias = str | Path | pd.DataFrame
 def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
     """The chosen people and regions, recognised and filtered, with a ledger of their own."""
     _require_cohort(cohort)
+    sessions = settings.sessions if isinstance(settings, SessionSettings) else "pool"
 
     def compute() -> Cohort:
-        chosen = _choose_people(cohort, settings)
+        chosen = _choose_people(cohort, settings, sessions)
         narrowed = chosen if settings.regions is None else select_regions(chosen, settings.regions)
         _refuse_oversize(narrowed)
         # People are told apart best by all their regions, unfiltered.
@@ -49,19 +56,20 @@ def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
         return _filtered(replace(recognised, parcellations=narrowed.parcellations), settings.band)
 
     choices = (settings.where, settings.max_fd, settings.regions, settings.band, str(settings.tr))
-    prepared = cached((cohort, *choices, *_label_columns(settings)), compute).with_own_ledger()
+    key = (cohort, sessions, *choices, *_label_columns(settings))
+    prepared = cached(key, compute).with_own_ledger()
     # An atlas that does not fit is refused before the analysis, not after it.
     anatomy_of(prepared, settings)
     return prepared
 
 
-def prepare_as_trained(
-    cohort: Cohort, settings: PeopleSettings, regions: Mapping[str, Regions], band: Sequence[float]
-) -> Cohort:
+def prepare_as_trained(cohort: Cohort, settings: ApplySettings, model: TrainedModel) -> Cohort:
     """The chosen people, on a trained model's regions and in its band."""
     _require_cohort(cohort)
-    chosen = _choose_people(cohort.with_own_ledger(), settings)
-    return _filtered(recognise(_aligned(chosen, regions), _sites(chosen, settings)), band)
+    sessions = _sessions_to_apply(cohort, settings.sessions, model)
+    chosen = _choose_people(cohort.with_own_ledger(), settings, sessions)
+    recognised = recognise(_aligned(chosen, model.regions), _sites(chosen, settings))
+    return _filtered(recognised, model.band)
 
 
 def anatomy_of(cohort: Cohort, settings: PeopleSettings) -> pd.DataFrame:
@@ -76,13 +84,15 @@ def with_roles(
     asked = Roles(settings.family, NONE, (NONE,))
     if isinstance(settings, ConfoundSettings):
         asked = Roles(settings.family, settings.site, settings.covariates)
-    return find_roles(cohort.complete(targets), asked, targets)
+    return find_roles(with_changed_targets(cohort, targets).complete(targets), asked, targets)
 
 
 def load_events(
     source: EventsSource, cohort: Cohort, state_column: str | None, states: Sequence[str] = ()
 ) -> Events:
     """What reading them leaves out joins the cohort's ledger."""
+    if cohort.visits is not None or cohort.is_change:
+        raise InputError("Events do not go with --sessions each or change. Use --session instead.")
     if isinstance(source, pd.DataFrame):
         events = events_from_table(source, cohort, state_column=state_column)
     else:
@@ -101,18 +111,34 @@ def _require_cohort(cohort: object) -> None:
         )
 
 
-def _choose_people(cohort: Cohort, settings: PeopleSettings) -> Cohort:
-    cohort = with_gaps(cohort, [cohort.column(name).name for name in _label_columns(settings)])
-    if settings.tr is not None:
-        cohort = with_tr(cohort, settings.tr)
+def _sessions_to_apply(cohort: Cohort, asked: Sessions | None, model: TrainedModel) -> Sessions:
+    sessions = asked or model.sessions
+    if (sessions == "change") != (model.sessions == "change"):
+        raise InputError(
+            f"This model was trained with --sessions {model.sessions}, and a change between visits "
+            "is not on the scale of one visit. Leave --sessions out."
+        )
+    # A model of single visits serves people who came once.
+    if asked is None and sessions == "each" and not has_sessions(cohort):
+        return "pool"
+    return sessions
+
+
+def _choose_people(cohort: Cohort, settings: PeopleSettings, sessions: Sessions) -> Cohort:
+    labels = [find_column(cohort.participants, name) or name for name in _label_columns(settings)]
+    cohort = with_gaps(cohort, labels)
     if settings.where is not None:
         cohort = cohort.where(settings.where)
+    if sessions != "pool":
+        cohort = with_gaps(split_visits(cohort, for_change=sessions == "change"), labels)
+    if settings.tr is not None:
+        cohort = with_tr(cohort, settings.tr)
     if settings.max_fd is not None:
         name = displacement_column(cohort.participants) or "mean_fd"
         cohort = cohort.complete([name])
         is_still = cohort.numbers(name) <= settings.max_fd
         cohort = cohort.keep(is_still, f"{name} above {settings.max_fd:g} mm", "motion")
-    return cohort
+    return changes(cohort) if sessions == "change" else cohort
 
 
 def _label_columns(settings: PeopleSettings) -> list[str]:
@@ -124,10 +150,10 @@ def _label_columns(settings: PeopleSettings) -> list[str]:
 
 def _sites(cohort: Cohort, settings: PeopleSettings) -> np.ndarray | None:
     """For recognition, to which a small site could otherwise look like one person."""
-    name = settings.site if isinstance(settings, ConfoundSettings) else None
-    if name is None or name.casefold() == NONE:
-        name = column_about(cohort.participants, "site")
-    return None if name is None else cohort.column(name).to_numpy()
+    named = settings.site if isinstance(settings, ConfoundSettings) else None
+    table = cohort.participants
+    name = find_column(table, named or NONE) or column_about(table, "site")
+    return None if name is None else table[name].to_numpy()
 
 
 def _refuse_oversize(cohort: Cohort) -> None:

@@ -53,6 +53,7 @@ from mindprint.samples.measures import Measure, WholeSeries
 from mindprint.samples.people import measure_people
 from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.visits import require_subtractable
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
@@ -120,6 +121,7 @@ class _Predicting:
         self.events = events
         self.settings = settings
         self.recipes = recipes
+        require_subtractable(cohort, (name for one in self.recipes for name in one.features))
         self.cleaning = cleaning_of(settings, roles)
         self.people = people = SampleInfo.of(cohort, roles)
         self.target = target = find_target(
@@ -135,8 +137,7 @@ class _Predicting:
         note_lone_sites(cohort, people.site)
         for fold in self.scheme.folds:
             self.cleaning.note_sites(cohort.ledger, people.site[fold.train], people.site[fold.test])
-        names = pd.DataFrame({"participant_id": cohort.ids})
-        self.supervised = Supervised(cohort, settings, target, self.scheme, names)
+        self.supervised = Supervised(cohort, settings, target, self.scheme, cohort.names())
         needs_grid = any(WholeSeries() in recipe.measures for recipe in self.recipes)
         self.grid = RunGrid.of(cohort, reference or cohort) if needs_grid else None
         self.samples = cache(self._measure)
@@ -339,4 +340,5 @@ class _Predicting:
             site=confounds[-1] if self.roles.site else None,
             required=confounds if self.cleaning.adjust else required,
             grid=self.grid,
+            sessions=self.settings.sessions,
         )

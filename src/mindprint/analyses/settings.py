@@ -14,6 +14,7 @@ Permutations = Annotated[int, Field(ge=0, le=MAX_PERMUTATIONS)]
 Seconds = Annotated[float, Field(allow_inf_nan=False), Meaning.SECONDS]
 
 _SCHEMES = r"auto|loo|kfold:([2-9]|[1-9]\d{1,4})(:[1-9]\d?)?|shuffle:[1-9]\d{0,2}:0?\.\d+"
+Sessions = Literal["pool", "each", "change"]
 
 
 class ReadSettings(Settings):
@@ -76,6 +77,11 @@ class ConfoundSettings(Settings):
     """Remove site effects with ComBat, keeping the covariates' effects."""
     adjust: bool = False
     """Regress the site and covariates out of the features."""
+
+
+class SessionSettings(Settings):
+    sessions: Sessions = "pool"
+    """One sample per person (pool), per visit (each), or the later visit minus the earlier."""
 
 
 class DeviceSettings(Settings):
@@ -155,7 +161,7 @@ class SupervisedSettings(CohortSettings, WindowSettings, ModelSettings):
     pass
 
 
-class PredictSettings(ConfoundSettings, EncoderSettings, SupervisedSettings):
+class PredictSettings(SessionSettings, ConfoundSettings, EncoderSettings, SupervisedSettings):
     target: Column
     """The column to predict."""
     classes: bool | None = None
@@ -202,6 +208,8 @@ class ApplySettings(PeopleSettings):
     """Columns that the model should add to. By default age, sex and motion; or none."""
     permutations: Permutations = 1000
     """Shuffles of the true values, for the test against chance. 0 skips the test."""
+    sessions: Sessions | None = None
+    """One sample per person (pool), per visit (each), or their change; by default as trained."""
     person: str | None = None
     """Whose fingerprint the report draws; by default the first person's."""
     explain: Literal["auto", "none"] = "auto"
@@ -223,7 +231,7 @@ class ContrastSettings(CohortSettings, ConfoundSettings, EncoderSettings):
     """Shuffles of people for each test."""
 
 
-class CompareSettings(CohortSettings, ConfoundSettings, WindowSettings):
+class CompareSettings(SessionSettings, CohortSettings, ConfoundSettings, WindowSettings):
     by: Column
     """The column whose groups are compared."""
     positive: str | None = None

@@ -28,7 +28,8 @@ class Cohort:
 
     Where a table has a row per visit, `rows` keeps the tables, and `where` chooses among their
     rows. A column that still differs between a person's rows is in `doubts`, as is one that could
-    be read in two ways, and is refused when it is used.
+    be read in two ways, and is refused when it is used. In an analysis's result,
+    the rows may be `visits`, or people whose features are a change between two (`is_change`).
 
     Parameters
     ----------
@@ -53,6 +54,8 @@ class Cohort:
     lookalikes: tuple[tuple[str, ...], ...] = ()
     rows: tuple[Rows, ...] = ()
     doubts: Doubts = field(default_factory=dict)
+    visits: pd.DataFrame | None = None
+    is_change: bool = False
 
     @classmethod
     def from_arrays(
@@ -121,6 +124,12 @@ class Cohort:
     @property
     def ids(self) -> np.ndarray:
         return self.participants.index.to_numpy(dtype=object)
+
+    def names(self) -> pd.DataFrame:
+        """Whose each row is: `participant_id`, and the `session` where rows are visits."""
+        if self.visits is None:
+            return pd.DataFrame({"participant_id": self.ids})
+        return self.visits.loc[self.ids].reset_index(drop=True)
 
     @property
     def regions(self) -> dict[str, Regions]:

@@ -124,6 +124,6 @@ def _disagreement(name: str, values: pd.Series, person: str, sources: str) -> st
     found = listing(map(as_label, values[values.index == person].unique()), 4)
     return (
         f"{person} has several different rows in {sources}, in which {name} is {found}. If they "
-        'are visits, pick one with --where, as in "visit == 1". Otherwise correct one, or rename '
-        "the column in one table."
+        'are visits, pick one with --where, as in "visit == 1", or use them all with --sessions '
+        "each or change. Otherwise correct one, or rename the column in one table."
     )

@@ -15,6 +15,7 @@ class Run:
     A missing region is a column of NaN. A censored volume is a row of NaN, so that row `i` was
     always acquired at `start_s + i * tr_s`. Where a pipeline removed volumes and did not say
     which, `keeps_clock` is False. `name` tells a person's runs apart ("ses-1_run-2", or "").
+    `mean_fd` is its mean framewise displacement in mm, where the pipeline recorded that.
     """
 
     values: np.ndarray
@@ -23,6 +24,7 @@ class Run:
     start_s: float = 0.0
     keeps_clock: bool = True
     is_matrix: bool = False
+    mean_fd: float | None = None
 
     @property
     def kept_volumes(self) -> np.ndarray:
@@ -32,6 +34,15 @@ class Run:
     def take_regions(self, columns: Sequence[int] | np.ndarray) -> "Run":
         values = self.values[:, columns]
         return replace(self, values=values[columns] if self.is_matrix else values)
+
+
+def mean_displacement(runs: Sequence[Run]) -> float:
+    """Over the runs that have one, by their length; NaN if none has."""
+    known = [run for run in runs if run.mean_fd is not None]
+    if not known:
+        return np.nan
+    total = sum((run.mean_fd or 0) * len(run.values) for run in known)
+    return round(total / sum(len(run.values) for run in known), 9)
 
 
 @dataclass(frozen=True, eq=False)

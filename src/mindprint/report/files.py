@@ -8,6 +8,7 @@ import numpy as np
 
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.results import Result
+from mindprint.plots.values import SAMPLE_KEYS
 from mindprint.report.folder import result_folder
 from mindprint.report.page import Page, write_page
 from mindprint.report.records import write_record, write_tables
@@ -64,7 +65,7 @@ def _write_edge_fingerprints(result: Result[Any], path: Path) -> None:
     main = result.explanations[0]
     if main.edges is None or main.edge_table is None:
         return
-    rows = result.fingerprints.iloc[: len(main.rows)].filter(["participant_id", "event", "run"])
+    rows = result.fingerprints.iloc[: len(main.rows)].filter(SAMPLE_KEYS)
     columns = main.edge_table[["region_a", "region_b", "parcellation"]]
     labels: dict[str, Any] = {
         str(name): values.to_numpy(str) for name, values in (*rows.items(), *columns.items())

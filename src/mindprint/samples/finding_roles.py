@@ -12,6 +12,7 @@ from mindprint.cohort.column_names import Topic, columns_about, topic_of
 from mindprint.cohort.columns import as_labels, stray_words
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.features.covariates import NEAR_COPY_R2, design_matrix, explained_share
+from mindprint.samples.visits import with_visit_covariates
 
 UNKNOWN_SITE = "unknown"
 _COVARIATE_TOPICS: tuple[Topic, ...] = ("age", "sex", "motion")
@@ -46,7 +47,10 @@ def find_roles(cohort: Cohort, asked: Roles, targets: Sequence[str]) -> tuple[Co
         covariates=tuple(name for name in covariates if name not in site),
         person=next((name for name in person if name not in family), None),
     )
-    return finder.prepared(roles), roles
+    cohort = finder.prepared(roles)
+    if not any(map(_is_off, asked.covariates)):
+        roles = with_visit_covariates(cohort, roles, targets)
+    return cohort, roles
 
 
 def _is_off(name: str | None) -> bool:

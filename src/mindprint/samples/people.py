@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mindprint.cohort import Cohort, Run
+from mindprint.cohort.sessions import by_session
 from mindprint.features.layout import Layout, block_columns
 from mindprint.runtime.arrays import allocate
 from mindprint.runtime.caching import cached
@@ -29,19 +30,25 @@ def measure_people(
         X = allocate(len(cohort), sum(block.width for block in layout))
         roots = _known_roots()
 
+        def measured(measure: Measure, scans: Scans) -> np.ndarray:
+            known = roots.get(scans.runs) if measure == SquareRoot() else None
+            return measure.compute(scans).ravel() if known is None else known
+
         def fill(person: int) -> None:
             for parcellation in parcellations:
-                scans = Scans(parcellation.runs[person], grid)
+                runs = parcellation.runs[person]
+                parts = by_session(runs).values() if cohort.is_change else [runs]
+                visits = [Scans(own, grid) for own in parts]
                 for measure in measures:
                     place = columns[measure.name, parcellation.name]
-                    known = roots.get(scans.runs) if measure == SquareRoot() else None
-                    X[person, place] = measure.compute(scans).ravel() if known is None else known
+                    values = [measured(measure, scans) for scans in visits]
+                    X[person, place] = values[1] - values[0] if cohort.is_change else values[0]
 
         on_threads(fill, range(len(cohort)), "Measuring connectivity")
         return X
 
     runs = tuple(parcellation.runs for parcellation in parcellations)
-    return cached((tuple(measures), layout, grid, runs), compute), layout
+    return cached((tuple(measures), layout, grid, runs, cohort.is_change), compute), layout
 
 
 def measure_roots(cohort: Cohort) -> np.ndarray:

@@ -58,15 +58,21 @@ def recognise(cohort: Cohort, sites: np.ndarray | None = None) -> Cohort:
     for rows in pd.Series(ids).groupby(cohort.units()).indices.values():
         for row in rows:
             known.merge(rows[0], row)
+    # Two people whose visits are known already are not one on weak evidence.
+    likely = [rows for rows in repeats.likely if _repeaters_among(rows, known) < 2]
     for first, row in _new_links(known, copies.sure + repeats.sure):
         reason = f"the same person as {ids[first]}, by their scans; the two count as one unit"
         ledger.add("noted", reason, code=SAME_PERSON, participant_id=ids[row])
         duplicates.append((ids[first], ids[row]))
-    for first, row in _new_links(known, repeats.likely):
+    for first, row in _new_links(known, likely):
         reason = f"may be the same person as {ids[first]}, by their scans; they count as one unit"
         ledger.add("noted", reason, code=LOOKALIKE, participant_id=ids[row])
-    lookalikes = tuple(tuple(ids[rows]) for rows in repeats.likely)
+    lookalikes = tuple(tuple(ids[rows]) for rows in likely)
     return replace(cohort, ledger=ledger, duplicates=tuple(duplicates), lookalikes=lookalikes)
+
+
+def _repeaters_among(rows: list[int], known: DisjointSet) -> int:
+    return len({known[row] for row in rows if known.subset_size(row) > 1})
 
 
 def _new_links(known: DisjointSet, groups: Groups) -> list[tuple[int, int]]:

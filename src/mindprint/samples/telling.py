@@ -19,7 +19,7 @@ def connections(cohort: Cohort) -> np.ndarray:
     finest = _finest(cohort)
     if len(finest.regions) > _MOST_REGIONS:
         finest = finest.take_regions(_spaced(finest, _MOST_REGIONS // 2))
-    return measure_roots(replace(cohort, parcellations=(finest,)))
+    return measure_roots(replace(cohort, parcellations=(finest,), is_change=False))
 
 
 def time_courses(cohort: Cohort) -> np.ndarray:

@@ -26,7 +26,7 @@ _FOREST = (
 _BOOSTED = "rounds depth learning_rate random_state booster_[byte]"
 _TRAINED = (
     "name pipeline measures regions band target classes[output]? expected[output] baseline[column] "
-    "above_chance cuts[cut]? site required grid window events for_new_events"
+    "above_chance cuts[cut]? site required grid window events for_new_events sessions"
 )
 _SIGNATURES = "connections time_courses ids[id] digests[digest]"
 _COMBAT = (

@@ -72,7 +72,7 @@ class Signatures:
         return cls(
             Signs.of(X, rows),
             Signs.of(time_courses(cohort), rows),
-            np.unique(hashed(cohort.ids[rows])),
+            np.unique(hashed(cohort.names()["participant_id"][rows])),
             np.unique(_digests(X)[rows]),
         )
 
@@ -82,7 +82,7 @@ class Signatures:
         That is anyone whose scan matches, under any id. Cohorts reuse ids, so an id alone counts
         only once many of the shared ids prove to be the same people.
         """
-        has_id = np.isin(hashed(cohort.ids), self.ids)
+        has_id = np.isin(hashed(cohort.names()["participant_id"]), self.ids)
         X = connections(cohort)
         found = np.isin(_digests(X), self.digests) | self.connections.matches(X)
         found |= self.time_courses.matches(time_courses(cohort))

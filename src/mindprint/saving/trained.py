@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class TrainedModel:
     events: dict[str, Sequence[object]] = field(default_factory=dict)
     """The columns of a decoder's events table, if everyone saw the same events."""
     for_new_events: Pipeline | None = None
+    sessions: Literal["pool", "each", "change"] = "pool"
 
     def check_loaded(self) -> None:
         """The parts must fit together, which is shown by predicting the baseline."""

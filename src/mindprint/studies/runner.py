@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,12 @@ from typing import Any
 import pandas as pd
 
 from mindprint.analyses.registry import ANALYSES
-from mindprint.analyses.settings import DeviceSettings, ReadSettings, WorkerSettings
+from mindprint.analyses.settings import (
+    DeviceSettings,
+    ReadSettings,
+    SessionSettings,
+    WorkerSettings,
+)
 from mindprint.cohort import Cohort
 from mindprint.cohort.roles import NONE
 from mindprint.errors import InputError
@@ -25,6 +30,7 @@ from mindprint.report.records import write_record, write_tables
 from mindprint.runtime.caching import caching
 from mindprint.runtime.settings import Meaning, Settings, meaning_of
 from mindprint.runtime.workers import parallel_map, workers
+from mindprint.samples.visits import SESSION
 from mindprint.studies.claims import judge
 from mindprint.studies.finished import Finished, stacked
 from mindprint.studies.page import study_page
@@ -207,6 +213,10 @@ def _meaning(settings: Settings, meaning: Meaning) -> dict[str, Any]:
 
 
 def _check_columns(name: str, cohort: Cohort, settings: Settings) -> None:
+    """Only that they exist: which rows of a table count is not settled until the analysis runs."""
+    cohort = replace(cohort, doubts={})
+    if isinstance(settings, SessionSettings) and settings.sessions != "pool":
+        cohort = replace(cohort, participants=cohort.participants.assign(**{SESSION: ""}))
     try:
         for value in _meaning(settings, Meaning.COLUMN).values():
             for column in [value] if isinstance(value, str) else value:

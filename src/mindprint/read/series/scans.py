@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mindprint.cohort import Ledger, Regions, Run
+from mindprint.cohort.scans import mean_displacement
 from mindprint.errors import InputError, listing
 from mindprint.read.alignment import align_runs
 from mindprint.read.bids import Neighbours, entities, read_json
@@ -51,21 +52,19 @@ def read_scans(data: Opened, wanted: Wanted, reading: Reading) -> Scans:
     runs = _on_their_clocks(runs, names, records, reading.ledger)
     own_runs = defaultdict(list)
     sessions: dict[str, set[str]] = {named.person: set() for named in names}
-    motion = defaultdict(list)
     for named, run, record in zip(names, runs, records, strict=True):
-        own_runs[named.person].append(run)
+        own_runs[named.person].append(replace(run, mean_fd=record.mean_fd))
         if "ses" in named.entities:
             sessions[named.person].add(named.entities["ses"])
-        if record.mean_fd is not None:
-            motion[named.person].append((record.mean_fd, len(run.values)))
     if any(len(own) > 1 for own in sessions.values()):
         reason = "a person's sessions are used together, as runs; --session picks one"
         reading.ledger.add("noted", reason, code="sessions_pooled", parcellation=data.name)
+    motion = {person: mean_displacement(own) for person, own in own_runs.items()}
     return Scans(
         regions,
         {person: tuple(own) for person, own in own_runs.items()},
         sessions,
-        {person: _mean_by_length(own) for person, own in motion.items()},
+        {person: mean for person, mean in motion.items() if not np.isnan(mean)},
     )
 
 
@@ -179,11 +178,6 @@ def _on_their_clocks(
         values = record.on_its_clock(run.values)
         timed.append(Run(values, run.name, tr_s, record.start_s(tr_s, run.start_s), keeps_clock))
     return timed
-
-
-def _mean_by_length(runs: list[tuple[float, int]]) -> float:
-    means, lengths = zip(*runs, strict=True)
-    return round(float(np.average(means, weights=lengths)), 9)
 
 
 def _listed_regions(data: Path, scan: Named, reading: Reading) -> Regions | None:

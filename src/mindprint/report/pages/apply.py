@@ -12,7 +12,7 @@ from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import METHOD_NAMES, people_section
-from mindprint.report.pages.wording import change, cohort_words, first, joined, p_is
+from mindprint.report.pages.wording import change, cohort_words, first, joined, p_is, people_words
 
 
 def page(result: Application) -> Page:
@@ -48,7 +48,7 @@ def page(result: Application) -> Page:
 
 def _headline(result: Application) -> str:
     if not result.scored:
-        predicted = f"{result.applied.target} was predicted for {len(result.cohort):,} people."
+        predicted = f"{result.applied.target} was predicted for {people_words(result)}."
         return f"{predicted} {_why_unscored(result)}"
     figure = shown.figure_words(result.scores, main_metric(result.scored[0].held))
     if result.answer("above_chance") == "yes" and result.answer("beats_guessing") == "no":

@@ -13,7 +13,7 @@ from mindprint.cohort.column_names import column_about
 from mindprint.cohort.roles import Roles
 from mindprint.report.page import Page, Table, Text, section
 from mindprint.report.pages.ledger import ledger_lines, ledger_section
-from mindprint.report.pages.wording import joined
+from mindprint.report.pages.wording import joined, people_words
 from mindprint.samples.recognition import LOOKALIKE, SAME_PERSON
 from mindprint.version import __version__
 
@@ -147,7 +147,8 @@ def demographics(result: Result, groups: pd.Series | None) -> Table:
     volumes = pd.Series(
         [sum(run.kept_volumes.sum() for run in runs) for runs in cohort.parcellations[0].runs]
     )
-    rows = {"People": [str(mask.sum()) for mask in parts.values()]}
+    counted = "People" if cohort.visits is None else "Visits"
+    rows = {counted: [str(mask.sum()) for mask in parts.values()]}
     for name in dict.fromkeys(str(cohort.column(name).name) for name in names if name):
         column = _as_shown(cohort, name, result.roles.site)
         rows[name] = [_describe(column[mask]) for mask in parts.values()]
@@ -221,12 +222,16 @@ def _data_sentences(result: Result) -> str:
     parts = joined(f"{len(own)} regions of {name}" for name, own in result.cohort.regions.items())
     chosen = f" (those matching {settings.where})" if settings.where else ""
     sentences = [
-        f"Data from {len(result.cohort)} people{chosen}, on {parts}, were analysed with mindprint "
+        f"Data from {people_words(result)}{chosen}, on {parts}, were analysed with mindprint "
         f"{__version__}."
     ]
     if isinstance(settings, InspectSettings) and settings.band:
         low_hz, high_hz = settings.band
         sentences.append(f"Series were band-passed from {low_hz:g} to {high_hz:g} Hz.")
+    if result.cohort.visits is not None:
+        sentences.append("Each visit was a sample, and a person's visits were one unit.")
+    if result.cohort.is_change:
+        sentences.append("Features were those of the second visit minus those of the first.")
     if result.roles.family:
         sentences.append(f"People of one {result.roles.family} were treated as one unit.")
     return " ".join(sentences)

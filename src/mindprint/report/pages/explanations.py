@@ -11,6 +11,7 @@ from mindprint.explain.fingerprints import DOMINANT_SHARE, Explanation
 from mindprint.plots.cortex import covers_cortex
 from mindprint.plots.reliance import TOP_REGIONS
 from mindprint.plots.source import readable
+from mindprint.plots.values import SAMPLE_KEYS
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Section, Table, Text, section
 from mindprint.report.pages import networks as tested
@@ -80,7 +81,7 @@ def people_section(result: Result, explanations: Sequence[Explanation]) -> list[
     rows = result.predictions
     if "model" in rows:
         rows = pick(rows, model=rows["model"].iloc[0], scheme=rows["scheme"].iloc[0])
-    keys = [name for name in ("participant_id", "event", "run") if name in rows]
+    keys = [name for name in SAMPLE_KEYS if name in rows]
     rows = rows[[*keys, *(name for name in ("truth", "prediction", "score") if name in rows)]]
     rows = rows.drop(columns="score") if rows["score"].equals(rows["prediction"]) else rows
     if explanations and result.answer("above_chance") != "no":

@@ -60,9 +60,15 @@ def scheme_words(scheme: str) -> str:
     }[kind]
 
 
+def people_words(result: Result) -> str:
+    names = result.cohort.names()
+    people = f"{names['participant_id'].nunique():,} people"
+    return f"{len(names):,} visits of {people}" if "session" in names else people
+
+
 def cohort_words(result: Result) -> str:
     parts = joined(f"{p.name} ({len(p.regions)} regions)" for p in result.cohort.parcellations)
-    return f"{len(result.cohort):,} people · {parts}"
+    return f"{people_words(result)} · {parts}"
 
 
 def pick(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:
