@@ -11,6 +11,7 @@ from mindprint.errors import choose
 from mindprint.models.base import ClassifierFromLogits, LinearModel, RegressorFromLogits
 from mindprint.models.calibration import indicators, logit_map, per_class
 from mindprint.models.link import Link, as_outputs
+from mindprint.models.reused_columns import columns_of
 from mindprint.models.ridge_solver import SharedColumns, Solution, solve
 from mindprint.models.training_set import Nulls, Refits, TrainingSet, with_shuffles
 
@@ -70,7 +71,7 @@ class _Ridge(LinearModel):
         features = None
         for training in sets:
             if features is None or features.X is not training.X:
-                features = SharedColumns(training.X, self.device)
+                features = columns_of(training.X, self.device)
             yield features
 
     def _fit(self, features: SharedColumns, training: TrainingSet, nulls: Nulls | None) -> _Solved:
@@ -106,9 +107,7 @@ class _Ridge(LinearModel):
     def _test_logits(
         self, solved: _Solved, features: SharedColumns, training: TrainingSet, nulls: Nulls
     ) -> np.ndarray:
-        centred = nulls.X_test - self.mean_
-        centred[np.isnan(centred)] = 0
-        kernel = features.against(centred, training.rows, self.mean_)
+        kernel = features.kernel(nulls.X_test, training.rows, self.mean_)
         kernel -= kernel.mean(axis=1, keepdims=True)
         return self._as_logits(solved, np.tensordot(kernel, solved.solution.dual, axes=1))
 

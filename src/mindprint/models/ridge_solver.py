@@ -65,11 +65,12 @@ class SharedColumns:
         total = self.combine(rows, np.ones((1, len(rows))), None)[0]
         return np.asarray(total / np.maximum(seen, 1), dtype=self.X.dtype)
 
+    def _products(self) -> np.ndarray:
+        return np.asarray(sum(self.algebra.product(part, part.T) for _, part in self._pieces()))
+
     def gram(self, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
         if self._gram is None:
-            self._gram = np.asarray(
-                sum(self.algebra.product(part, part.T) for _, part in self._pieces())
-            )
+            self._gram = self._products()
         gram = self._gram[np.ix_(rows, rows)]
         if self.gaps.nnz:
             filled = sparse.csr_array(self.gaps[rows].multiply(fill))
@@ -81,6 +82,25 @@ class SharedColumns:
             gram[gappy] += cross
             gram[:, gappy] += cross.T
         return gram
+
+    def spectrum(
+        self, rows: np.ndarray, fill: np.ndarray, basis: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Eigenvalues, eigenvectors and mean diagonal of the Gram matrix, less the basis."""
+        gram = self.gram(rows, fill)
+        rounding = float(np.finfo(gram.dtype).eps)
+        gram = gram.astype(float)
+        scale = _project_out(gram, basis, rounding)
+        # Pushed below zero, the basis's directions come first, and can be dropped.
+        values, vectors = np.linalg.eigh(gram - scale * basis @ basis.T)
+        kept = slice(basis.shape[1], None)
+        return np.maximum(values[kept], 0), vectors[:, kept].astype(self.X.dtype), scale
+
+    def kernel(self, others: np.ndarray, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
+        """Inner products (other, row) with other samples, which are centred on `fill`."""
+        centred = others - fill
+        centred[np.isnan(centred)] = 0
+        return self.against(centred, rows, fill)
 
     def against(self, others: np.ndarray, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
         """Inner products (other, row) with samples that have no gaps."""
@@ -150,7 +170,8 @@ def solve(
         X = np.nan_to_num(features.X[rows] - mean).astype(float)
         inverses = _primal(X - basis @ (basis.T @ X), basis, flat, penalties or PENALTIES_IF_NARROW)
     elif n <= LARGE:
-        inverses = _by_eigenvalues(features.gram(rows, mean), basis, flat, penalties or PENALTIES)
+        spectrum = features.spectrum(rows, mean, basis)
+        inverses = _by_eigenvalues(*spectrum, flat, penalties or PENALTIES)
     else:
         gram = features.gram(rows, mean)
         inverses = _by_cholesky(
@@ -230,15 +251,12 @@ def _project_out(gram: np.ndarray, basis: np.ndarray, rounding: float) -> float:
 
 
 def _by_eigenvalues(
-    gram: np.ndarray, basis: np.ndarray, y: np.ndarray, penalties: tuple[float, ...]
+    values: np.ndarray,
+    vectors: np.ndarray,
+    scale: float,
+    y: np.ndarray,
+    penalties: tuple[float, ...],
 ) -> Iterator[_Inverse]:
-    rounding = float(np.finfo(gram.dtype).eps)
-    gram = gram.astype(float)
-    scale = _project_out(gram, basis, rounding)
-    # Pushed below zero, the basis's directions come first, and can be dropped.
-    values, vectors = np.linalg.eigh(gram - scale * basis @ basis.T)
-    values = np.maximum(values[basis.shape[1] :], 0)
-    vectors = vectors[:, basis.shape[1] :].astype(y.dtype)
     turned = vectors.T @ y
     for penalty in penalties:
         weighted = vectors / (values + penalty * scale).astype(y.dtype)

@@ -1,4 +1,4 @@
-"""Work that several models or analyses would each repeat is done once."""
+"""Work that several models, targets or analyses would each repeat is done once."""
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -6,30 +6,60 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_Store = ContextVar[dict[Hashable, Any] | None]
 
 _MOST_KEPT = 12
 
-_kept: ContextVar[dict[Hashable, Any] | None] = ContextVar("kept", default=None)
+_kept: _Store = ContextVar("kept", default=None)
+_shelves: _Store = ContextVar("shelves", default=None)
 
 
 @contextmanager
 def caching() -> Iterator[None]:
     """Within the block, `cached` remembers its latest results."""
-    outer = _kept.get()
-    token = _kept.set({} if outer is None else outer)
-    try:
+    with _opened(_kept):
         yield
-    finally:
-        _kept.reset(token)
 
 
 def cached(key: Hashable, compute: Callable[[], T]) -> T:
     """`key` must stand for everything that the result depends on."""
     kept = _kept.get()
-    if kept is None:
+    return compute() if kept is None else remembered(kept, key, compute, _MOST_KEPT)
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Within the block, `shared` remembers too: memory that pays only with many targets."""
+    with caching(), _opened(_shelves):
+        yield
+
+
+def is_sharing() -> bool:
+    return _shelves.get() is not None
+
+
+def shared(shelf: str, key: Hashable, compute: Callable[[], T], most: int = _MOST_KEPT) -> T:
+    """As `cached`. Each `shelf` keeps its own latest results."""
+    shelves = _shelves.get()
+    if shelves is None:
         return compute()
+    return remembered(shelves.setdefault(shelf, {}), key, compute, most)
+
+
+def remembered(kept: dict[Hashable, Any], key: Hashable, compute: Callable[[], T], most: int) -> T:
+    """From `kept`, which drops the result that has gone unused for longest."""
     result: T = kept.pop(key) if key in kept else compute()
     kept[key] = result
-    if len(kept) > _MOST_KEPT:
+    if len(kept) > most:
         del kept[next(iter(kept))]
     return result
+
+
+@contextmanager
+def _opened(store: _Store) -> Iterator[None]:
+    outer = store.get()
+    token = store.set({} if outer is None else outer)
+    try:
+        yield
+    finally:
+        store.reset(token)

@@ -8,7 +8,7 @@ from mindprint.cohort import Cohort, Run
 from mindprint.cohort.sessions import by_session
 from mindprint.features.layout import Layout, block_columns
 from mindprint.runtime.arrays import allocate
-from mindprint.runtime.caching import cached
+from mindprint.runtime.caching import cached, shared
 from mindprint.runtime.workers import on_threads
 from mindprint.samples.measures import Measure, Scans, SquareRoot
 from mindprint.samples.run_grid import RunGrid
@@ -29,6 +29,7 @@ def measure_people(
     def compute() -> np.ndarray:
         X = allocate(len(cohort), sum(block.width for block in layout))
         roots = _known_roots()
+        earlier: dict[object, np.ndarray] = shared("measured", (grid, cohort.is_change), dict)
 
         def measured(measure: Measure, scans: Scans) -> np.ndarray:
             known = roots.get(scans.runs) if measure == SquareRoot() else None
@@ -41,8 +42,12 @@ def measure_people(
                 visits = [Scans(own, grid) for own in parts]
                 for measure in measures:
                     place = columns[measure.name, parcellation.name]
+                    if (measure, runs) in earlier:
+                        X[person, place] = earlier[measure, runs]
+                        continue
                     values = [measured(measure, scans) for scans in visits]
                     X[person, place] = values[1] - values[0] if cohort.is_change else values[0]
+                    earlier[measure, runs] = X[person, place]
 
         on_threads(fill, range(len(cohort)), "Measuring connectivity")
         return X
