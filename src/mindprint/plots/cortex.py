@@ -18,7 +18,8 @@ from mindprint.plots.maps import label_image, of_one_atlas
 from mindprint.plots.source import Source, Where
 from mindprint.plots.values import Values, default_values, region_values, scale_words
 
-_LEAST_PARCELS_A_SIDE = 30
+# Atlases of gyri have up to 48 a side, which are too long and bent for centres to stand for them.
+_LEAST_PARCELS_A_SIDE = 49
 _FARTHEST_FROM_CENTRE_MM = 25
 _FARTHEST_FROM_CORTEX_MM = 7
 _PIXELS_PER_MM = 1.6

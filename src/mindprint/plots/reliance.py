@@ -3,11 +3,21 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from mindprint.explain.fingerprints import DOMINANT_SHARE
 from mindprint.plots import charts
-from mindprint.plots.canvas import GREY, colour, drawing, finish, height_of_rows, legend, wrapped
+from mindprint.plots.canvas import (
+    GREY,
+    PALETTE,
+    colour,
+    drawing,
+    finish,
+    height_of_rows,
+    legend,
+    wrapped,
+)
 from mindprint.plots.predictions import has_classes, main_predictions
 from mindprint.plots.source import Source, Where, part_of, readable, table_of
 from mindprint.plots.values import EXPLANATION, SAMPLE_KEYS, region_values
@@ -50,20 +60,20 @@ def beeswarm(result: Source, ax: Axes | None = None, *, count: int = TOP_REGIONS
         classes = prints[keys].merge(truths, "left", keys)["truth"].to_numpy(str)
         numbers["true_class"] = classes
     heights = _swarm(values)
+    kinds, codes = np.unique(classes, return_inverse=True)
+    inks = to_rgba_array(PALETTE)[np.repeat(codes, len(names)) % len(PALETTE)]
     labels = [wrapped(name) for name in names]
     with drawing(ax, height_of_rows(labels)) as plot:
-        drawn = {}
-        for number, name in enumerate(np.unique(classes)):
-            own = classes == name
-            drawn[name] = plot.scatter(values[own], heights[own], 2.5, colour(number), lw=0)
-            drawn[name].set(alpha=0.45, rasterized=True)
+        # One class after another would hide the first under the last.
+        plot.scatter(values, heights, 2.5, inks, alpha=0.5, linewidths=0, rasterized=True)
+        drawn = [plot.scatter([], [], 2.5, colour(number)) for number in range(len(kinds))]
         plot.axvline(0, color=GREY, linewidth=0.6)
         charts.label_rows(plot, labels)
         plot.set(xlabel="Attribution")
         plot.locator_params("x", nbins=4)
         if len(drawn) > 1:
             above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 2}
-            legend(plot, list(drawn), list(drawn.values()), markerscale=2.5, **above)
+            legend(plot, list(kinds), drawn, markerscale=2.5, **above)
     return finish(plot, numbers)
 
 

@@ -25,11 +25,13 @@ def export(result: Path, out: Path, settings: ExportSettings) -> list[Path]:
         raise InputError(
             f"{out} is the folder of a result. Export to another, such as {out}/export."
         )
+    kinds = _kinds_of_values(result, settings.atlas_image)
+    figures |= _surfaces(kinds, settings.atlas_image)
     if settings.figures:
         names = [choose("figure", name, figures) for name in settings.figures]
         figures = {name: figures[name] for name in names}
     with result_folder(out, [record]) as folder:
-        written = list(_write_maps(result, folder, settings.atlas_image))
+        written = list(_write_maps(result, kinds, folder, settings.atlas_image))
         for name, figure in track(list(figures.items()), "Drawing"):
             written += _write_figure(result, folder / name, figure["call"], settings)
         captions = "".join(f"- {name}: {figure['caption']}\n" for name, figure in figures.items())
@@ -58,10 +60,7 @@ def _write_figure(
     result: Path, stem: Path, call: dict[str, Any], settings: ExportSettings
 ) -> list[Path]:
     plot = getattr(plots, choose("plot", call["plot"], _FIGURES))
-    options = call["options"]
-    if plot is plots.surface:
-        options = options | {"atlas": _volume(settings.atlas_image)}
-    canvas = plot(result, **options)
+    canvas = plot(result, **call["options"])
     if settings.width is not None:
         # Text keeps its size, so a narrower figure keeps its height.
         width, height = canvas.get_size_inches()
@@ -73,19 +72,34 @@ def _write_figure(
     return paths
 
 
-def _volume(atlas: Path | None) -> Path | None:
-    return None if atlas is None or atlas.name.endswith(".dlabel.nii") else atlas
-
-
-def _write_maps(result: Path, folder: Path, atlas: Path | None) -> Iterator[Path]:
+def _kinds_of_values(result: Path, atlas: Path | None) -> list[Values]:
     tables = ("edges", "edge_tests", "attributions", "fingerprints")
     if not any(has_table(result, name) for name in tables):
         if atlas is not None:
             raise InputError(f"{result} has no values of regions to map. Leave out --atlas-image.")
-        return
-    kinds: list[Values] = [default_values(result)]
+        return []
+    kinds = [default_values(result)]
     if kinds == ["pattern"] and has_table(result, "attributions"):
         kinds.append("importance")
+    return kinds
+
+
+def _surfaces(kinds: list[Values], atlas: Path | None) -> dict[str, dict[str, Any]]:
+    """The surfaces that a label image in MNI space allows."""
+    if atlas is None or atlas.name.endswith(".dlabel.nii"):
+        return {}
+    return {
+        "surface_pattern" if values == "pattern" else "surface": {
+            "caption": f"Each cortical region's {values}, not thresholded.",
+            "call": {"plot": "surface", "options": {"values": values, "atlas": atlas}},
+        }
+        for values in kinds
+    }
+
+
+def _write_maps(
+    result: Path, kinds: list[Values], folder: Path, atlas: Path | None
+) -> Iterator[Path]:
     for values in kinds:
         if table_of(result, "anatomy")["x"].notna().any():
             yield from plots.write_brainnet(result, folder / values, values=values)

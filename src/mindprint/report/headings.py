@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+MISSING = "–"
 _HEADINGS = {
     "p_value": "p",
     "q_value": "q",
@@ -63,7 +64,7 @@ def cells(column: pd.Series) -> list[str]:
 
 def _cell(value: Any, decimals: int | None, is_probability: bool) -> str:
     if pd.isna(value):
-        return "–"
+        return MISSING
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
     if not isinstance(value, Real) or isinstance(value, Integral):

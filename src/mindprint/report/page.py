@@ -11,7 +11,7 @@ import jinja2
 import pandas as pd
 from pandas.api.types import is_numeric_dtype as is_numeric
 
-from mindprint.report.headings import cells, heading
+from mindprint.report.headings import MISSING, cells, heading
 from mindprint.runtime.tsv import write_tsv
 from mindprint.version import __version__
 
@@ -42,12 +42,14 @@ class Table:
     titles: Mapping[str, str] = field(default_factory=dict)
 
     def columns(self) -> list["Column"]:
+        """Those that have something to show."""
         shown = self.rows.head(self.most)
-        return [
+        columns = [
             Column(self.titles.get(str(name)) or heading(name), cells(values), is_numeric(values))
             for name, values in shown.items()
             if name != self.link
         ]
+        return [one for one in columns if set(one.cells) - {"", MISSING}] or columns
 
 
 class Column(NamedTuple):

@@ -7,7 +7,9 @@ import pandas as pd
 
 from mindprint import plots
 from mindprint.analyses.results import Result
+from mindprint.datasets.anatomy import region_rows
 from mindprint.explain.fingerprints import DOMINANT_SHARE, Explanation
+from mindprint.explain.networks import has_networks
 from mindprint.plots.cortex import covers_cortex
 from mindprint.plots.reliance import TOP_REGIONS
 from mindprint.plots.source import readable
@@ -23,7 +25,16 @@ _CITATIONS = {
     "lime": "Ribeiro et al. 2016",
     "ig": "Sundararajan et al. 2017",
 }
+_CHECKS = {
+    "additivity_error": "Additivity error: how far attributions miss the output, relative to it.",
+    "sampling_error": "Sampling error: the largest standard error of an importance, relative.",
+    "local_fit": "Local fit: LIME's median R².",
+}
 _NAMED_REGIONS = 3
+_PEOPLE_COLUMNS = {
+    "score": "Score is the probability of the positive class or, of more, the predicted one.",
+    "leading regions": "The leading regions are those with the largest attributions.",
+}
 _TOP_EDGES = 15
 _MOST_PEOPLE = 20_000
 _LARGE_ERROR = 0.1
@@ -102,7 +113,7 @@ def people_section(result: Result, explanations: Sequence[Explanation]) -> list[
         "People",
         Table(
             rows.sort_values(keys, kind="stable"),
-            "",
+            " ".join(words for name, words in _PEOPLE_COLUMNS.items() if name in rows),
             "predictions.tsv",
             _MOST_PEOPLE,
             searchable=True,
@@ -123,12 +134,17 @@ def explanation_sentence(explanations: Sequence[Explanation]) -> str:
     )
 
 
+def _method_words(one: Explanation) -> str:
+    name = METHOD_NAMES[one.method]
+    return name if one.route == name else f"{name} ({one.route})"
+
+
 def _cautions(result: Result, main: Explanation) -> list[Item]:
     items: list[Item] = [
         Text(
-            f"By {METHOD_NAMES[main.method]} ({main.route}) of {main.model}, for held-out people "
-            "against the training mean. This shows what the model relies on, which need not be "
-            "where the biology is."
+            f"Each held-out prediction of {main.model} is shared out among the regions by "
+            f"{_method_words(main)}, against the training mean. This shows what the model relies "
+            "on, which need not be where the biology is."
         )
     ]
     if result.answer("above_chance") == "untested":
@@ -160,15 +176,13 @@ def _cautions(result: Result, main: Explanation) -> list[Item]:
 
 
 def _leading_regions(result: Result) -> str:
-    top = result.explanations[0].region_table.nlargest(_NAMED_REGIONS, "importance")
-    return joined(map(tested.in_sentence, readable(result.anatomy, top, "name"), top["name"]))
+    top = _region_table(result).nlargest(_NAMED_REGIONS, "importance")
+    return joined(map(tested.in_sentence, top["anatomy"], top["name"]))
 
 
 def _regions(result: Result, main: Explanation) -> list[Item]:
     anatomy = result.anatomy
-    table = main.region_table.assign(anatomy=readable(anatomy, main.region_table, "name"))
-    networks = anatomy.rename(columns={"region": "name"})[["parcellation", "name", "network"]]
-    table = table.drop(columns="network", errors="ignore").merge(networks, "left")
+    table = _region_table(result)
     top = table.nlargest(TOP_REGIONS, "importance")
     dominant = top["anatomy"][top["share"] > DOMINANT_SHARE]
     above = f"Above 5%: {joined(dominant)}." if len(dominant) else "None has over 5% of the total."
@@ -194,7 +208,26 @@ def _regions(result: Result, main: Explanation) -> list[Item]:
     )
     if listed["p_value"].notna().any():
         caption += " The p-value tests its connections together, corrected over regions."
-    return [*items, Table(listed.dropna(axis=1, how="all"), caption, titles=medians)]
+    items.append(Table(listed, caption, titles=medians))
+    if has_networks(anatomy):
+        caption = "Importance by network. Per region, 1 is the average of all regions."
+        titles = {"share": "Share of importance", "relative": "Importance per region"}
+        items.append(Table(_by_network(table), caption, titles=titles))
+    return items
+
+
+def _region_table(result: Result) -> pd.DataFrame:
+    """The main explanation's regions, with their readable names and networks."""
+    anatomy = result.anatomy
+    table = result.explanations[0].region_table
+    networks = anatomy["network"].reindex(region_rows(anatomy, table, "name")).to_numpy()
+    return table.assign(anatomy=readable(anatomy, table, "name"), network=networks)
+
+
+def _by_network(regions: pd.DataFrame) -> pd.DataFrame:
+    shares = regions.groupby("network")["share"].agg(regions="size", share="sum")
+    shares["relative"] = shares["share"] / shares["regions"] * len(regions)
+    return shares.sort_values("relative", ascending=False).reset_index()
 
 
 def _edges(result: Result, main: Explanation) -> list[Item]:
@@ -218,7 +251,7 @@ def _edges(result: Result, main: Explanation) -> list[Item]:
     if weights is not None and weights["output"].nunique() == 1:
         listed["weight"] = top[ends].merge(weights, "left", ends)["weight"]
         caption += " A weight says how the model uses one, which may be to cancel noise in others."
-    return [*items, Table(listed.dropna(axis=1, how="all"), caption)]
+    return [*items, Table(listed, caption)]
 
 
 def _evidence(result: Result) -> list[Item]:
@@ -226,14 +259,12 @@ def _evidence(result: Result) -> list[Item]:
         "Replacing each person's leading regions by the training mean should move the output "
         "sooner than replacing random ones."
     )
-    checks = (
-        "Additivity error: how far attributions miss the output that they explain, relative to "
-        "it. Sampling error: the largest standard error of an importance, relative to the "
-        "largest importance. Local fit: LIME's median R²."
-    )
+    table = result.explanation_checks
+    checks = " ".join(words for name, words in _CHECKS.items() if name in table)
+    table = table.assign(method=table["method"].map(METHOD_NAMES)).round(4)
     items: list[Item] = [
         drawn(plots.deletion, result, caption),
-        Table(result.explanation_checks, checks),
+        Table(table, checks, titles={"explained": "Predictions explained"}),
     ]
     if "method_agreement" in result.tables:
         items.append(

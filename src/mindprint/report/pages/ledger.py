@@ -41,7 +41,7 @@ def ledger_section(ledger: Ledger) -> list[Section]:
     counts = _counts(ledger).drop(columns="code")
     if counts.empty:
         return section("Ledger", Text("Nothing was left out or filled in."))
-    counts["people"] = counts["people"].astype(object).mask(counts["people"] == 0)
+    counts["people"] = counts["people"].astype("Int64").mask(counts["people"] == 0)
     return section(
         "Ledger",
         Table(

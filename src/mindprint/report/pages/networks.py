@@ -172,7 +172,7 @@ def edge_items(result: Result[Any]) -> list[Item]:
     )
     return [
         *passing_edge_figures(result, len(passed), outcome),
-        Table(listed.dropna(axis=1, how="all"), caption, "edges.tsv", _MOST_LISTED_EDGES),
+        Table(listed, caption, "edges.tsv", _MOST_LISTED_EDGES),
     ]
 
 

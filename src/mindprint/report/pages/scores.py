@@ -28,7 +28,7 @@ _MOST_GROUPS_DRAWN = 40
 def score_grid(scores: pd.DataFrame, caption: str) -> Table:
     """A row per model, and a column per metric."""
     cells = [
-        with_interval(row)
+        with_interval(row).replace(" (", "\n(")
         if plain_metric(row["metric"]) in _WITH_INTERVALS
         else number(row["value"], row["metric"])
         for _, row in scores.iterrows()
