@@ -26,6 +26,7 @@ INK = "#33414F"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#E69F00", "#56B4E9", "#333333", "#F0E442")
 DIVERGING = "RdBu_r"
 _MOST_LINES = 3
+_LABELS_MM = 14
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "mindprint",
@@ -111,6 +112,17 @@ def finish(plots: Axes | Sequence[Axes], numbers: pd.DataFrame) -> Figure:
     if isinstance(figure, Canvas):
         figure.numbers = numbers
     return figure
+
+
+def resize(figure: Figure, width_mm: float) -> None:
+    """Text keeps its size, so a narrower figure keeps its height, unless its shape is fixed."""
+    width, height = figure.get_size_inches() * MM_PER_INCH
+    scale = width_mm / width
+    if scale > 1:
+        height *= scale
+    elif all(plot.get_aspect() != "auto" or plot.get_box_aspect() for plot in figure.axes):
+        height = _LABELS_MM + (height - _LABELS_MM) * scale
+    figure.set_size_inches(width_mm / MM_PER_INCH, height / MM_PER_INCH)
 
 
 def colour(number: int) -> str:

@@ -60,11 +60,12 @@ def surface(
     for side in ("left", "right"):
         outer, inner = (meshes[kind].parts[side].coordinates for kind in ("pial", "white_matter"))
         xyz_mm = (outer + inner) / 2
-        found = (
-            _by_centre(regions, side, xyz_mm)
-            if atlas is None
-            else _by_label(regions, atlas, xyz_mm)
-        )
+        if atlas is None:
+            found = _by_centre(regions, side, xyz_mm)
+        else:
+            found = _by_label(regions, atlas, xyz_mm)
+        # The mesh closes over the thalamus and the callosum, which are no cortex.
+        found[~near_cortex(xyz_mm, _FARTHEST_FROM_CORTEX_MM)] = np.nan
         painted[side] = np.where(np.isnan(found)[:, None], 0.85, scale.to_rgba(found)[:, :3])
     with drawing(ax, 40, wide=True) as plot:
         for place, (side, from_left) in enumerate(_VIEWS):
@@ -99,10 +100,7 @@ def _by_centre(regions: pd.DataFrame, side: str, xyz_mm: np.ndarray) -> np.ndarr
     own = _cortical(regions)
     own = own[own["side"].isin([side, "midline"])]
     distances, nearest = KDTree(own[["x", "y", "z"]]).query(xyz_mm)
-    is_covered = (distances < _FARTHEST_FROM_CENTRE_MM) & near_cortex(
-        xyz_mm, _FARTHEST_FROM_CORTEX_MM
-    )
-    return np.where(is_covered, own["value"].to_numpy()[nearest], np.nan)
+    return np.where(distances < _FARTHEST_FROM_CENTRE_MM, own["value"].to_numpy()[nearest], np.nan)
 
 
 def _by_label(regions: pd.DataFrame, atlas: str | Path, xyz_mm: np.ndarray) -> np.ndarray:

@@ -102,8 +102,8 @@ def network_scores(result: Source, ax: Axes | None = None) -> Figure:
             values = table[[what, f"{what}_ci_low", f"{what}_ci_high"]].to_numpy(float)
             charts.draw_intervals(plot, values, colours, chance)
             charts.label_rows(plot, labels)
-        plots[0].set(xlabel=f"{name}: the network alone")
-        plots[1].set(xlabel=f"{name}: lost without the network", yticklabels=[])
+        plots[0].set(title="The network alone", xlabel=name)
+        plots[1].set(title="Lost without it", xlabel=name, yticklabels=[])
     return finish(plots, table)
 
 

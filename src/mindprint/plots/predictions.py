@@ -16,7 +16,7 @@ _MOST_CLASSES_COUNTED = 12
 _CURVES = {
     "roc": ("ROC", "False positive rate", "True positive rate"),
     "precision-recall": ("Precision and recall", "Recall", "Precision"),
-    "calibration": ("Calibration", "Predicted probability", "Observed share"),
+    "calibration": ("Calibration", "Probability", "Observed share"),
 }
 
 
@@ -52,6 +52,7 @@ def curves(result: Source, ax: Axes | None = None, *, only: str | None = None) -
                 plot.plot([0, 1], [0, 1], color=GREY, linestyle=":")
             title, across, up = _CURVES[kind]
             plot.set(title=title, xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+            plot.set_box_aspect(1)
             if drawn and plot is plots[0]:
                 legend(plot, list(scores), drawn, loc="lower right")
     return finish(plots, pd.concat(tables))

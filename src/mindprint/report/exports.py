@@ -8,7 +8,7 @@ from typing import Any
 from mindprint import plots
 from mindprint.analyses.settings import ExportSettings
 from mindprint.errors import InputError, choose
-from mindprint.plots.canvas import MM_PER_INCH, WIDTHS_MM
+from mindprint.plots.canvas import WIDTHS_MM, resize
 from mindprint.plots.source import has_table, table_of
 from mindprint.plots.values import Values, default_values
 from mindprint.report.folder import result_folder
@@ -62,10 +62,7 @@ def _write_figure(
     plot = getattr(plots, choose("plot", call["plot"], _FIGURES))
     canvas = plot(result, **call["options"])
     if settings.width is not None:
-        # Text keeps its size, so a narrower figure keeps its height.
-        width, height = canvas.get_size_inches()
-        wanted = WIDTHS_MM[settings.width] / MM_PER_INCH
-        canvas.set_size_inches(wanted, height * max(1, wanted / width))
+        resize(canvas, WIDTHS_MM[settings.width])
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in settings.format]
     for path in paths:
         canvas.savefig(path)

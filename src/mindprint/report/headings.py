@@ -37,7 +37,7 @@ _HEADINGS = {
     "z": "z",
 }
 _WORDS = {"a": "A", "b": "B", "fd": "FD", "tr": "TR", "mm": "(mm)", "s": "(s)", "r2": "R²"}
-_PROBABILITY = re.compile(r"[pq]|[pq]_(value|nonzero)(_\w+)?|\w+_[pq](_value)?")
+_PROBABILITY = re.compile(r"[pq]([_ ,].*)?|\w+_[pq](_value)?")
 
 
 def heading(column: object) -> str:
@@ -48,7 +48,8 @@ def heading(column: object) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9_ ]*", name):
         return name
     words = " ".join(_WORDS.get(word, word) for word in re.sub("_value$", "", name).split("_"))
-    return words[0].upper() + words[1:]
+    is_symbol = words.startswith(("p ", "q ", "r ", "t "))
+    return words if is_symbol else words[0].upper() + words[1:]
 
 
 def cells(column: pd.Series) -> list[str]:

@@ -42,7 +42,7 @@ _LARGE_ERROR = 0.1
 
 def carriers(result: Result) -> str:
     """The first screen's answer to which regions and connections carry the result."""
-    if not result.explanations or "leak" in set(result.scores["role"]):
+    if not result.explanations or any(one.role == "leak" for one in result.scored):
         return ""
     networks = result.tables.get("networks")
     edges = result.tables.get("edges")

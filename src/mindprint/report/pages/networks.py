@@ -82,10 +82,11 @@ def _edge_clause(edges: pd.DataFrame, passed: pd.DataFrame) -> str:
         return f"none of the {len(edges):,} single connections passes its test"
     top = passed.iloc[0]
     ends = f"{_in_sentence(top, 'a')} and {_in_sentence(top, 'b')}"
+    way = _ways(passed.head(1)).iloc[0]
     share = f"{len(passed):,} of the {len(edges):,} single connections"
     if len(passed) == 1:
-        return f"{share} passes, that between {ends}"
-    return f"{share} pass, the clearest between {ends}"
+        return f"{share} passes: that between {ends} is {way}"
+    return f"{share} pass, led by that between {ends}, which is {way}"
 
 
 def evidence_items(
