@@ -46,16 +46,24 @@ def chance_verdict(
         return decide("above_chance", effect, scoring.permutation_p(held, metric), metric, test)
     if not permutations:
         return decide("above_chance", effect, np.nan, metric, "skipped")
+    p_value = shuffled_p(held, units, resamples.crossed, permutations, seed)
+    test = f"{permutations} permutations of the tested people's values{within}"
+    return decide("above_chance", effect, p_value, metric, test)
+
+
+def shuffled_p(
+    held: HeldOut, units: np.ndarray, crossed: bool, permutations: int, seed: int
+) -> float:
+    """Against chance, by shuffling the tested people's truths."""
+    metric = scoring.main_metric(held)
     samples, first, again = np.unique(held.rows, return_index=True, return_inverse=True)
     orders = shuffles_within(held.strata[first], units[samples], permutations, seed, True)
     truths = held.truth[first][orders][:, again]
     nulls = scoring.scores_of(held, metric, truths, held.outputs[None])
-    if resamples.crossed:
+    if crossed:
         # Each label also trains the other folds' models, which at most doubles the variance.
         nulls = np.nanmean(nulls) + np.sqrt(2) * (nulls - np.nanmean(nulls))
-    p_value = scoring.share_as_high(scoring.point(held, metric), nulls)
-    test = f"{permutations} permutations of the tested people's values{within}"
-    return decide("above_chance", effect, p_value, metric, test)
+    return scoring.share_as_high(scoring.point(held, metric), nulls)
 
 
 def covariates_verdict(

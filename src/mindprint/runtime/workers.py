@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 from mindprint.errors import InputError
+from mindprint.runtime.caching import sharing
 from mindprint.runtime.progress import track
 
 T = TypeVar("T")
@@ -54,6 +57,22 @@ def parallel_map(task: Callable[[T], R], items: Sequence[T], label: str) -> Iter
     else:
         results = _on_cluster(pool, task, items)
     return track(results, label, len(items))
+
+
+def map_in_runs(task: Callable[[T], R], items: Sequence[T], label: str) -> Iterable[R]:
+    """As `parallel_map`, for tasks that share work: a worker takes a run of neighbouring items."""
+    pool = _pool.get()
+    count = min(pool if isinstance(pool, int) else max(len(pool.nthreads()), 2), len(items))
+    if count <= 1:
+        return track(map(task, items), label, len(items))
+    ends = [len(items) * number // count for number in range(count + 1)]
+    runs = [items[start:stop] for start, stop in pairwise(ends)]
+    return chain.from_iterable(parallel_map(partial(_run_of, task), runs, label))
+
+
+def _run_of(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    with sharing():
+        return list(map(task, items))
 
 
 def _on_cluster(client: Any, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
