@@ -38,6 +38,7 @@ _MODULES |= {name: one.function_path.partition(":")[0] for name, one in ANALYSES
 __all__ = [
     name for name, home in _MODULES.items() if ".networks." not in home or find_spec("torch")
 ]
+__all__ += ["plots"]
 
 
 def __getattr__(name: str) -> object:
@@ -49,4 +50,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, "plots"])
+    return sorted(__all__)

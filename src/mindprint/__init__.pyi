@@ -5,8 +5,14 @@ from typing import Any, Literal
 
 from pandas import DataFrame
 
+from mindprint import plots as plots
 from mindprint.analyses.results import Application, Decoding, Prediction, Result
-from mindprint.analyses.settings import CompareSettings, ContrastSettings, SubtypeSettings
+from mindprint.analyses.settings import (
+    CompareSettings,
+    ContrastSettings,
+    IdentifySettings,
+    SubtypeSettings,
+)
 from mindprint.cohort.cohort import Cohort as Cohort
 from mindprint.cohort.regions import Regions as Regions
 from mindprint.datasets.simulate import simulate_cohort as simulate_cohort
@@ -66,6 +72,8 @@ def predict(
     max_fd: float | None = None,
     tr: float | str | dict[str, float] | None = None,
     seed: int = 0,
+    anatomy: str | Sequence[str] = (),
+    networks: Literal["yeo7", "yeo17", "given"] | None = None,
     regions: str | Path | None = None,
     band: str | Sequence[float] | float = (),
     jobs: int = 1,
@@ -76,6 +84,7 @@ def predict(
     covariates: str | Sequence[str] = (),
     harmonise: Literal["combat", "none"] = "none",
     adjust: bool = False,
+    sessions: Literal["pool", "each", "change"] = "pool",
     classes: bool | None = None,
     bins: str | Sequence[str] = (),
     permutations: int | None = None,
@@ -111,6 +120,8 @@ def decode(
     max_fd: float | None = None,
     tr: float | str | dict[str, float] | None = None,
     seed: int = 0,
+    anatomy: str | Sequence[str] = (),
+    networks: Literal["yeo7", "yeo17", "given"] | None = None,
     regions: str | Path | None = None,
     band: str | Sequence[float] | float = (),
     jobs: int = 1,
@@ -132,12 +143,15 @@ def apply(
     max_fd: float | None = None,
     tr: float | str | dict[str, float] | None = None,
     seed: int = 0,
+    anatomy: str | Sequence[str] = (),
+    networks: Literal["yeo7", "yeo17", "given"] | None = None,
     target: str | None = None,
     state_column: str | None = None,
     site: str | None = None,
     family: str | None = None,
     covariates: str | Sequence[str] = (),
     permutations: int = 1000,
+    sessions: Literal["pool", "each", "change"] | None = None,
     person: str | None = None,
     explain: Literal["auto", "none"] = "auto",
 ) -> Application:
@@ -158,6 +172,8 @@ def contrast(
     max_fd: float | None = None,
     tr: float | str | dict[str, float] | None = None,
     seed: int = 0,
+    anatomy: str | Sequence[str] = (),
+    networks: Literal["yeo7", "yeo17", "given"] | None = None,
     regions: str | Path | None = None,
     band: str | Sequence[float] | float = (),
     jobs: int = 1,
@@ -183,6 +199,8 @@ def subtype(
     max_fd: float | None = None,
     tr: float | str | dict[str, float] | None = None,
     seed: int = 0,
+    anatomy: str | Sequence[str] = (),
+    networks: Literal["yeo7", "yeo17", "given"] | None = None,
     regions: str | Path | None = None,
     band: str | Sequence[float] | float = (),
     jobs: int = 1,
@@ -214,11 +232,14 @@ def compare(
     max_fd: float | None = None,
     tr: float | str | dict[str, float] | None = None,
     seed: int = 0,
+    anatomy: str | Sequence[str] = (),
+    networks: Literal["yeo7", "yeo17", "given"] | None = None,
     regions: str | Path | None = None,
     band: str | Sequence[float] | float = (),
     jobs: int = 1,
     cluster: str | None = None,
     family: str | None = None,
+    sessions: Literal["pool", "each", "change"] = "pool",
     positive: str | None = None,
     features: str | Sequence[Literal["fc", "isfc"]] | Literal["fc", "isfc"] = ("fc",),
     age_bands: str | Sequence[str] = (),
@@ -228,3 +249,23 @@ def compare(
     permutations: int = 1000,
 ) -> Result[CompareSettings]:
     """Test edges within and between the groups of one column."""
+
+def identify(
+    cohort: Cohort,
+    *,
+    where: str | None = None,
+    max_fd: float | None = None,
+    tr: float | str | dict[str, float] | None = None,
+    seed: int = 0,
+    anatomy: str | Sequence[str] = (),
+    networks: Literal["yeo7", "yeo17", "given"] | None = None,
+    regions: str | Path | None = None,
+    band: str | Sequence[float] | float = (),
+    jobs: int = 1,
+    cluster: str | None = None,
+    family: str | None = None,
+    across: Literal["visits", "runs"] | None = None,
+    site: str | None = None,
+    permutations: int = 1000,
+) -> Result[IdentifySettings]:
+    """Match each scan to a person at another visit or run: connectome fingerprinting."""

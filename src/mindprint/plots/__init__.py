@@ -1,25 +1,8 @@
 """Every figure of the reports, as a function that returns a matplotlib figure.
 
-Parameters that the functions share
------------------------------------
-result : Result or path
-    What an analysis returned, or the folder that it was saved in.
-ax : matplotlib.axes.Axes, optional
-    Where to draw, in your own style. By default a new figure, 89 or 183 mm wide.
-values : {"pattern", "importance", "attribution"}, optional
-    For figures of regions and edges: how they follow the target, what the model relies on, or one
-    prediction's attributions. By default the first of these that the result has.
-where : dict, optional
-    Picks rows where a table has several models or comparisons, such as ``{"method": "lime"}``.
-    By default the first.
-
-Examples
---------
->>> import mindprint
->>> result = mindprint.predict(mindprint.simulate_cohort(120, 12), target="group")
->>> figure = mindprint.plots.chord(result)
->>> len(figure.numbers) > 0
-True
+Each draws from a result's tables, so it takes the result or the folder that it was saved in. A new
+figure is 89 or 183 mm wide, and has what it shows as `numbers`. Given `ax`, it is drawn there, in
+your own style.
 """
 
 from mindprint.plots.brain import glass_brain

@@ -30,9 +30,32 @@ def glass_brain(
     where: Where = None,
     most: int = MOST_DRAWN_EDGES,
 ) -> Figure:
-    """The edges that pass, at `most` the strongest: orange if positive, and blue if negative.
+    """The edges that pass, in a brain: orange if positive, and blue if negative.
 
     Values that have no test show their largest edges, and size the regions.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    values : {"pattern", "importance", "attribution"}, optional
+        The tested pattern, what the model relies on, or one prediction's attributions; by default
+        the first that the result has.
+    where : dict, optional
+        Values of columns such as `method`, `group_a` or `participant_id`, to pick rows by; by
+        default the first.
+    most : int
+        How many connections to show, the strongest first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> len(mindprint.plots.glass_brain(result, values="importance", most=5).numbers)
+    5
     """
     values = values or default_values(result)
     regions = table_of(result, "anatomy")

@@ -39,6 +39,33 @@ def surface(
 
     With `atlas`, the parcellation's label image in MNI space, parcels have their own borders.
     Without it, each point takes the value of the nearest centre, which needs a whole-cortex atlas.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    values : {"pattern", "importance", "attribution"}, optional
+        The tested pattern, what the model relies on, or one prediction's attributions; by default
+        the first that the result has.
+    where : dict, optional
+        Values of columns such as `method`, `group_a` or `participant_id`, to pick rows by; by
+        default the first.
+    atlas : path, optional
+        The parcellation's label image.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import mindprint
+    >>> cohort = mindprint.Cohort.from_arrays(
+    ...     np.random.default_rng(0).normal(size=(20, 50, 100)), pd.DataFrame({"y": range(20)})
+    ... )
+    >>> result = mindprint.predict(cohort, target="y", cv="kfold:2", anatomy="schaefer100")
+    >>> len(mindprint.plots.surface(result, values="importance").numbers)
+    100
     """
     from nilearn import datasets
 

@@ -11,26 +11,88 @@ _MOST_REGIONS_DRAWN = 40
 
 
 def elbow(result: Source, ax: Axes | None = None) -> Figure:
-    """The spread left within k-means' clusters, against their number."""
+    """The spread left within k-means' clusters, against their number.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `subtype` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.subtype(mindprint.simulate_cohort(40, 12), k=2, permutations=0)
+    >>> mindprint.plots.elbow(result).axes[0].get_xlabel()
+    'Clusters'
+    """
     titles = ("Clusters", "Sum of squares within clusters")
     return charts.lines(ax, table_of(result, "cluster_evidence"), "k", {"inertia": ""}, titles)
 
 
 def cloud(result: Source, ax: Axes | None = None) -> Figure:
-    """The variance that clusters explain, beside what they explain in one Gaussian cloud."""
+    """The variance that clusters explain, beside what they explain in one Gaussian cloud.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `subtype` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.subtype(mindprint.simulate_cohort(40, 12), k=2, permutations=0)
+    >>> mindprint.plots.cloud(result).axes[0].get_xlabel()
+    'Clusters'
+    """
     curves = {"explained": "These people", "cloud": "One cloud"}
     titles = ("Clusters", "Share of variance between clusters")
     return charts.lines(ax, table_of(result, "cluster_evidence").iloc[1:], "k", curves, titles)
 
 
 def subtype_map(result: Source, ax: Axes | None = None) -> Figure:
-    """People on the two principal axes, coloured by subtype."""
+    """People on the two principal axes, coloured by subtype.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `subtype` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.subtype(mindprint.simulate_cohort(40, 12), k=2, permutations=0)
+    >>> len(mindprint.plots.subtype_map(result).numbers)
+    40
+    """
     titles = {"axis_1": "First principal axis", "axis_2": "Second principal axis"}
     return charts.points(ax, table_of(result, "subtype_map"), titles, by="subtype")
 
 
 def rsa(result: Source, ax: Axes | None = None) -> Figure:
-    """How closely each latent space follows each trait. Stars mark those that pass."""
+    """How closely each latent space follows each trait. Stars mark those that pass.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `contrast` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.contrast(
+    ...     mindprint.simulate_cohort(24, 12), target="group", positive="patient", folds=2
+    ... )
+    >>> mindprint.plots.rsa(result).axes[0].get_ylabel()
+    "Kendall's tau"
+    """
     table = table_of(result, "rsa")
     table = table[table["trait"] != "connectivity"]
     tau, q = (
@@ -41,7 +103,24 @@ def rsa(result: Source, ax: Axes | None = None) -> Figure:
 
 
 def eigenvectors(result: Source, ax: Axes | None = None) -> Figure:
-    """The first regions' loadings on the two leading eigenvectors of the mean matrix."""
+    """The first regions' loadings on the two leading eigenvectors of the mean matrix.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `contrast` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.contrast(
+    ...     mindprint.simulate_cohort(24, 12), target="group", positive="patient", folds=2
+    ... )
+    >>> len(mindprint.plots.eigenvectors(result).numbers)
+    12
+    """
     table = table_of(result, "eigenvectors").head(_MOST_REGIONS_DRAWN)
     names = table_of(result, "anatomy").drop_duplicates("region").set_index("region")["anatomy"]
     loadings = table.set_index(table["region"].map(names))[["first", "second"]]

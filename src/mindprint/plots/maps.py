@@ -35,6 +35,36 @@ def write_map(
 
     A label image in MNI space gives `out`.nii.gz, and a CIFTI .dlabel.nii gives `out`.dscalar.nii.
     Whatever is in no region, or has no value, is zero.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    atlas : path
+        The parcellation's label image.
+    out : path
+        The file's name, without its extension.
+    values : {"pattern", "importance", "attribution"}, optional
+        The tested pattern, what the model relies on, or one prediction's attributions; by default
+        the first that the result has.
+    where : dict, optional
+        Values of columns such as `method`, `group_a` or `participant_id`, to pick rows by; by
+        default the first.
+
+    Examples
+    --------
+    >>> import nibabel as nib
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import mindprint
+    >>> cohort = mindprint.Cohort.from_arrays(
+    ...     np.random.default_rng(0).normal(size=(20, 50, 8)), pd.DataFrame({"y": range(20)})
+    ... )
+    >>> result = mindprint.predict(cohort, target="y", cv="kfold:2")
+    >>> labels = np.arange(1, 9, dtype=np.int16).reshape(2, 2, 2)
+    >>> nib.Nifti1Image(labels, np.eye(4)).to_filename("atlas.nii")
+    >>> mindprint.plots.write_map(result, "atlas.nii", "pattern").name
+    'pattern.nii.gz'
     """
     values = values or default_values(result)
     regions = of_one_atlas(region_values(result, values, where), atlas)
@@ -60,6 +90,27 @@ def write_brainnet(
 
     Nodes are coloured by network and sized by their number of edges, plus one. The matrix holds
     the edges that pass, and zero elsewhere. Regions with no coordinates are not in the files.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    out : path
+        The file's name, without its extension.
+    values : {"pattern", "importance", "attribution"}, optional
+        The tested pattern, what the model relies on, or one prediction's attributions; by default
+        the first that the result has.
+    where : dict, optional
+        Values of columns such as `method`, `group_a` or `participant_id`, to pick rows by; by
+        default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> [path.name for path in mindprint.plots.write_brainnet(result, "brain")]
+    ['brain.node', 'brain.edge']
     """
     anatomy = table_of(result, "anatomy")
     require_places(anatomy, "BrainNet Viewer")

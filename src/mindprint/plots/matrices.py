@@ -22,7 +22,29 @@ _PART = ("subset", "feature", "parcellation")
 def edge_matrix(
     result: Source, ax: Axes | None = None, *, values: Values | None = None, where: Where = None
 ) -> Figure:
-    """Every edge's pattern or importance, in one `parcellation`."""
+    """Every edge's pattern or importance in one parcellation, ordered by network.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    values : {"pattern", "importance", "attribution"}, optional
+        The tested pattern, what the model relies on, or one prediction's attributions; by default
+        the first that the result has.
+    where : dict, optional
+        Values of columns such as `method`, `group_a` or `participant_id`, to pick rows by; by
+        default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> len(mindprint.plots.edge_matrix(result).numbers)
+    66
+    """
     values = values or default_values(result)
     where = dict(where or {})
     parcellation = {
@@ -35,7 +57,26 @@ def edge_matrix(
 
 
 def group_means(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
-    """Each compared group's mean matrix. `where` picks a subset, feature and parcellation."""
+    """Each compared group's mean matrix.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `compare` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `subset`, `feature` and `parcellation`, to pick rows by; by
+        default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.compare(cohort, by="group", permutations=19)
+    >>> mindprint.plots.group_means(result).numbers["panel"].nunique()
+    2
+    """
     means = part_of(table_of(result, "group_means"), _PART, where)
     groups = {
         f"{name} (n = {own['n'].iloc[0]})": own.assign(value=own["mean"])
@@ -45,7 +86,26 @@ def group_means(result: Source, ax: Axes | None = None, *, where: Where = None) 
 
 
 def group_differences(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
-    """Every edge's t, for each pair of compared groups. `where` is as for `group_means`."""
+    """Every edge's t, for each pair of compared groups.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `compare` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `subset`, `feature` and `parcellation`, to pick rows by; by
+        default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.compare(cohort, by="group", permutations=19)
+    >>> len(mindprint.plots.group_differences(result).numbers)
+    66
+    """
     tests = part_of(table_of(result, "edge_tests"), _PART, where)
     pairs = {
         f"{first} minus {second}": own.assign(value=own["t"])
@@ -55,7 +115,24 @@ def group_differences(result: Source, ax: Axes | None = None, *, where: Where = 
 
 
 def subtype_means(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
-    """Each subtype's mean matrix, and the controls'."""
+    """Each subtype's mean matrix, and the controls'.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `subtype` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `parcellation`, to pick rows by; by default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.subtype(mindprint.simulate_cohort(40, 12), k=2, permutations=0)
+    >>> mindprint.plots.subtype_means(result).numbers["panel"].nunique()
+    2
+    """
     means = part_of(table_of(result, "subtype_means"), ["parcellation"], where)
     groups = {
         f"Subtype {name}" if str(name).isdigit() else "Controls": own.assign(value=own["mean"])
@@ -65,7 +142,28 @@ def subtype_means(result: Source, ax: Axes | None = None, *, where: Where = None
 
 
 def reliability(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
-    """Every edge's intraclass correlation from `identify`, in one `parcellation`."""
+    """Every edge's intraclass correlation from `identify`, in one `parcellation`.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `identify` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `parcellation`, to pick rows by; by default the first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import mindprint
+    >>> scans = np.random.default_rng(0).normal(size=(20, 50, 12))
+    >>> table = pd.DataFrame({"subject": np.repeat(np.arange(10), 2)})
+    >>> result = mindprint.identify(mindprint.Cohort.from_arrays(scans, table))
+    >>> len(mindprint.plots.reliability(result).numbers)
+    66
+    """
     edges = part_of(table_of(result, "reliability"), ["parcellation"], where)
     return _matrices(result, ax, {"": edges.assign(value=edges["icc"])}, "ICC")
 

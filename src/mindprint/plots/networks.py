@@ -51,7 +51,25 @@ _GAPS_SHARE = 0.08
 
 
 def network_matrix(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
-    """The pattern of each pair of networks. Pairs that pass fill their cell, and have a star."""
+    """The pattern of each pair of networks. Pairs that pass fill their cell, and have a star.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `subset` and `group_a`, to pick rows by; by default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> len(mindprint.plots.network_matrix(result).numbers)
+    10
+    """
     table = part_of(table_of(result, "networks"), [*COMPARISON, "parcellation"], where)
     names = pd.Index(in_order([*table["network_a"], *table["network_b"]]))
     ends = np.array([names.get_indexer(table[end]) for end in ("network_a", "network_b")])
@@ -85,7 +103,23 @@ def network_matrix(result: Source, ax: Axes | None = None, *, where: Where = Non
 
 
 def network_scores(result: Source, ax: Axes | None = None) -> Figure:
-    """What each network predicts alone, beside what is lost without it."""
+    """What each network predicts alone, beside what is lost without it.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `predict` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> mindprint.plots.network_scores(result).numbers["network"].iloc[0]
+    'All regions'
+    """
     table = table_of(result, "network_scores")
     metric = table["metric"].iloc[0]
     name = METRIC_NAMES[metric]
@@ -115,7 +149,31 @@ def chord(
     where: Where = None,
     most: int = MOST_CHORDS,
 ) -> Figure:
-    """The edges that pass, at `most` the strongest, across a ring of regions in their networks."""
+    """The edges that pass, across a ring of regions in their networks.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    values : {"pattern", "importance", "attribution"}, optional
+        The tested pattern, what the model relies on, or one prediction's attributions; by default
+        the first that the result has.
+    where : dict, optional
+        Values of columns such as `method`, `group_a` or `participant_id`, to pick rows by; by
+        default the first.
+    most : int
+        How many connections to show, the strongest first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> len(mindprint.plots.chord(result, values="importance", most=5).numbers)
+    5
+    """
     anatomy = table_of(result, "anatomy")
     values = values or default_values(result)
     edges = shown_edges(result, values, where, most)

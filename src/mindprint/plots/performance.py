@@ -27,7 +27,27 @@ _ROLE_COLOURS = {"main": BLUE, "comparison": PURPLE, "combined": GREEN, "leak": 
 def scores(
     result: Source, ax: Axes | None = None, *, metric: str | None = None, scheme: str | None = None
 ) -> Figure:
-    """A forest plot of every model's held-out score, by default in the verdict's `metric`."""
+    """A forest plot of every model's held-out score, by default in the verdict's `metric`.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    metric : str, optional
+        As scores.tsv names it.
+    scheme : str, optional
+        As scores.tsv names it; by default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> mindprint.plots.scores(result, metric="auc").numbers["model"].iloc[0]
+    'ridge'
+    """
     where = {"scheme": scheme, "metric": metric or _main_metric(result)}
     rows = part_of(table_of(result, "scores"), ["scheme"], where)
     metric = rows["metric"].iloc[0]
@@ -46,7 +66,31 @@ def group_scores(
     scheme: str | None = None,
     chance: float | None = None,
 ) -> Figure:
-    """A forest plot of the main model's score in each group of the column `by`, such as site."""
+    """A forest plot of the main model's score in each group of the column `by`, such as site.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    by : str, optional
+        The column that makes the groups; by default the first.
+    metric : str, optional
+        As scores.tsv names it.
+    scheme : str, optional
+        As scores.tsv names it; by default the first.
+    chance : float, optional
+        Where to mark chance, for a metric other than AUC and r.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> mindprint.plots.group_scores(result, by="sex").numbers["group"].tolist()
+    ['F', 'M']
+    """
     table = table_of(result, "group_scores")
     metric = metric or next((name for name in CHANCE_LEVELS if name in set(table["metric"])), None)
     where = {"by": by, "scheme": scheme, "metric": metric}
@@ -57,7 +101,23 @@ def group_scores(
 
 
 def permutations(result: Source, ax: Axes | None = None) -> Figure:
-    """The scores of the shuffled targets, with the real score as a line."""
+    """The scores of the shuffled targets, with the real score as a line.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `predict` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2", permutations=99)
+    >>> len(mindprint.plots.permutations(result).numbers)
+    99
+    """
     table = table_of(result, "permutations")
     metric = table["metric"].iloc[0]
     values = table["value"].rename(METRIC_NAMES[metric])
@@ -65,21 +125,69 @@ def permutations(result: Source, ax: Axes | None = None) -> Figure:
 
 
 def learning_curve(result: Source, ax: Axes | None = None, *, metric: str | None = None) -> Figure:
-    """The main model's score against the number of people trained on."""
+    """The main model's score against the number of people trained on.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    metric : str, optional
+        As scores.tsv names it.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="age", cv="kfold:2", learning_curve=True)
+    >>> len(mindprint.plots.learning_curve(result).numbers)
+    4
+    """
     rows = part_of(table_of(result, "learning_curve"), ["metric"], {"metric": metric})
     titles = ("People trained on", METRIC_NAMES[rows["metric"].iloc[0]])
     return charts.lines(ax, rows, "training_people", {"value": ""}, titles)
 
 
 def relabellings(result: Source, ax: Axes | None = None) -> Figure:
-    """A decoder's scores with the states dealt to the events at random, and its real score."""
+    """A decoder's scores with the states dealt to the events at random, and its real score.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `decode` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.decode(*mindprint.simulate_film(10, 4, n_events=6), relabellings=2)
+    >>> len(mindprint.plots.relabellings(result).numbers)
+    2
+    """
     metric = "balanced_accuracy"
     values = table_of(result, "relabellings")[metric].rename(METRIC_NAMES[metric])
     return charts.histogram(ax, values, _real_score(result, metric))
 
 
 def time_course(result: Source, ax: Axes | None = None) -> Figure:
-    """The decoded probability of each state through a run, over its events."""
+    """The decoded probability of each state through a run, over its events.
+
+    Parameters
+    ----------
+    result : Result or path
+        What `decode` returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> result = mindprint.decode(*mindprint.simulate_film(10, 4, n_events=6), relabellings=2)
+    >>> mindprint.plots.time_course(result).axes[0].get_ylabel()
+    'Decoded probability'
+    """
     course = table_of(result, "time_course")
     events = table_of(result, "events")
     events = events[events["run"].fillna("") == course["run"].fillna("").iloc[0]]

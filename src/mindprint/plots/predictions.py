@@ -21,14 +21,48 @@ _CURVES = {
 
 
 def scatter(result: Source, ax: Axes | None = None) -> Figure:
-    """Each held-out prediction of a number against its true value."""
+    """Each held-out prediction of a number against its true value.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="age", cv="kfold:2")
+    >>> len(mindprint.plots.scatter(result).numbers)
+    40
+    """
     table = _held_out(result, of_classes=False)[["truth", "prediction"]]
     titles = {"truth": "True value", "prediction": "Held-out prediction"}
     return charts.points(ax, table, titles, diagonal=True)
 
 
 def curves(result: Source, ax: Axes | None = None, *, only: str | None = None) -> Figure:
-    """Three curves side by side, or `only` the "roc", "precision-recall" or "calibration" one."""
+    """The ROC, precision-recall and calibration curves, side by side.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    only : {"roc", "precision-recall", "calibration"}, optional
+        Draw this curve alone.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> mindprint.plots.curves(result, only="roc").axes[0].get_title()
+    'ROC'
+    """
     kinds = [choose("curve", only, _CURVES)] if only else list(_CURVES)
     held = _held_out(result, of_classes=True)
     scores = {
@@ -59,7 +93,23 @@ def curves(result: Source, ax: Axes | None = None, *, only: str | None = None) -
 
 
 def confusion(result: Source, ax: Axes | None = None) -> Figure:
-    """Counts of held-out predictions, shaded by their share of each true class."""
+    """Counts of held-out predictions, shaded by their share of each true class.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> mindprint.plots.confusion(result).numbers["truth"].tolist()
+    ['control', 'patient']
+    """
     held = _held_out(result, of_classes=True)
     classes = sorted({*held["truth"], *held["prediction"]})
     counts = pd.crosstab(held["truth"], held["prediction"])

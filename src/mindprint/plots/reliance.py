@@ -29,7 +29,27 @@ TOP_REGIONS = 12
 def region_ranking(
     result: Source, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
 ) -> Figure:
-    """The regions' shares of importance. `where` picks a `model` and a `method`."""
+    """The leading regions' shares of importance.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `model` and `method`, to pick rows by; by default the first.
+    count : int
+        How many regions to show.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> len(mindprint.plots.region_ranking(result, count=5).numbers)
+    5
+    """
     table = part_of(table_of(result, "region_importance"), EXPLANATION, where)
     names = pd.Index(readable(table_of(result, "anatomy"), table, "name"), name="anatomy")
     shares = 100 * table["share"].set_axis(names).nlargest(count).rename("per_cent")
@@ -39,14 +59,53 @@ def region_ranking(
 def fingerprint(
     result: Source, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
 ) -> Figure:
-    """One prediction's attributions to regions. `where` picks a `participant_id` and `event`."""
+    """One prediction's attributions to its leading regions.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `participant_id` and `event`, to pick rows by; by default the
+        first.
+    count : int
+        How many regions to show.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> len(mindprint.plots.fingerprint(result, where={"participant_id": "sub-07"}).numbers)
+    12
+    """
     table = region_values(result, "attribution", where)
     values = table["value"].set_axis(table["anatomy"]).rename("attribution")
     return charts.bars(ax, values.iloc[np.argsort(-values.abs().to_numpy())[:count]], "Attribution")
 
 
 def beeswarm(result: Source, ax: Axes | None = None, *, count: int = TOP_REGIONS) -> Figure:
-    """A dot for each held-out prediction's attribution to each of the leading regions."""
+    """A dot for each held-out prediction's attribution to each of the leading regions.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    count : int
+        How many regions to show.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> len(mindprint.plots.beeswarm(result).numbers)
+    40
+    """
     regions = part_of(table_of(result, "region_importance"), EXPLANATION)
     prints = part_of(table_of(result, "fingerprints"), EXPLANATION)
     top = np.argsort(-regions["importance"].to_numpy(), kind="stable")[:count]
@@ -78,7 +137,25 @@ def beeswarm(result: Source, ax: Axes | None = None, *, count: int = TOP_REGIONS
 
 
 def deletion(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
-    """How far the output moves as the leading regions, or random ones, are replaced."""
+    """How far the output moves as the leading regions, or random ones, are replaced.
+
+    Parameters
+    ----------
+    result : Result or path
+        What an analysis returned, or the folder that it was saved in.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+    where : dict, optional
+        Values of columns such as `model` and `method`, to pick rows by; by default the first.
+
+    Examples
+    --------
+    >>> import mindprint
+    >>> cohort = mindprint.simulate_cohort(40, 12, effect=0.4)
+    >>> result = mindprint.predict(cohort, target="group", cv="kfold:2")
+    >>> mindprint.plots.deletion(result).axes[0].get_xlabel()
+    'Share of regions deleted'
+    """
     table = part_of(table_of(result, "deletion"), EXPLANATION, where)
     curves = {"ranked": "Leading regions first", "random": "In random order"}
     titles = ("Share of regions deleted", "Mean change in output")

@@ -20,7 +20,24 @@ from mindprint.plots.source import Source, table_of
 
 
 def claims(result: Source | pd.DataFrame, ax: Axes | None = None) -> Figure:
-    """Each published figure against the measured one, from a study's folder or its claims."""
+    """Each published figure against the measured one.
+
+    Parameters
+    ----------
+    result : path or DataFrame
+        A study's folder, or its table of claims.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import mindprint
+    >>> row = {"claim": "Diagnosis", "published": 0.95, "measured": 0.7, "baseline": 0.54}
+    >>> table = pd.DataFrame([row]).assign(ci_low=0.66, ci_high=0.74)
+    >>> len(mindprint.plots.claims(table).numbers)
+    1
+    """
     table = result if isinstance(result, pd.DataFrame) else table_of(result, "claims")
     table = comparable(table)
     labels = [wrapped(claim, 72) for claim in table["claim"]]
@@ -46,7 +63,23 @@ def comparable(claims: pd.DataFrame) -> pd.DataFrame:
 
 
 def leaks(result: Source | pd.DataFrame, ax: Axes | None = None) -> Figure:
-    """Each deliberate leak in orange, over the same analysis without it in blue."""
+    """Each deliberate leak in orange, over the same analysis without it in blue.
+
+    Parameters
+    ----------
+    result : path or DataFrame
+        A study's folder, or its table of leaks.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import mindprint
+    >>> row = {"label": "Selection", "value": 0.9, "ci_low": 0.8, "ci_high": 1.0}
+    >>> len(mindprint.plots.leaks(pd.DataFrame([row]).assign(is_leak=True)).numbers)
+    1
+    """
     table = result if isinstance(result, pd.DataFrame) else table_of(result, "figures/leaks")
     table = table.assign(colour=np.where(table["is_leak"], ORANGE, BLUE))
     return charts.forest(ax, table, "label", "Score", wide=True)
