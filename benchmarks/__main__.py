@@ -13,6 +13,7 @@ MODULES = (
     "explanations",
     "extraction",
     "reading",
+    "recognition",
     "commands",
     "scale",
 )

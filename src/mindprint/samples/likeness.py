@@ -152,12 +152,13 @@ def _deviations(X: np.ndarray) -> np.ndarray:
     columns = np.arange(width)
     if n > _WIDEST:
         columns = generator(0, Stream.RECOGNITION).permutation(width)[:_WIDEST]
-    mean = column_means(X)[columns].astype(np.float32)
     deviations = np.empty((n, len(columns)), dtype=np.float32)
     for rows in pieces(n, width):
-        part = np.take(X[rows], columns, axis=1) - mean
-        part[np.isnan(part)] = 0
-        deviations[rows] = part
+        deviations[rows] = X[rows] if n <= _WIDEST else X[rows][:, columns]
+    for part in pieces(len(columns), n):
+        own = deviations[:, part]
+        own -= column_means(own)
+        own[np.isnan(own)] = 0
     return _make_unit(deviations)
 
 
