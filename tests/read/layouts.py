@@ -374,3 +374,18 @@ def sites_in_a_folder(known):
 @layout("r")
 def sites_that_both_count_from_one(known):
     return site_stacks(known, numbered=True) | {"data": sorted(known.data.glob("*/fc.npy"))}
+
+
+@layout("r", labelled=True)
+def edges_before_ids_under_any_heading(known):
+    pairs = np.triu_indices(len(known.names), 1)
+    headings = [f"{known.names[i]}--{known.names[j]}" for i, j in zip(*pairs, strict=True)]
+    table = pd.DataFrame(known.r[:, *pairs], columns=headings).assign(Proband=known.ids)
+    return {"data": write(known.at("edges.tsv"), table[::-1]), "input": "r"}
+
+
+@layout("r")
+def edges_after_ids_without_a_header(known):
+    edges = known.r[:, *np.triu_indices(len(known.names), 1)]
+    rows = np.column_stack([np.array(known.ids, dtype=float), edges])
+    return {"data": write(known.at("edges.txt"), rows[::-1]), "input": "r", "triangle": "upper"}

@@ -73,6 +73,7 @@ def test_censored_volumes_keep_their_place(tmp_path, missing):
         (BARE + "1.5,true,1,1\n", "line 31: 'true'"),
         (BARE + "1.5,1_0,1,1\n", "line 31: '1_0'"),
         ("a,b,c,d\n#DIV/0!,1.5,2.5,1\n" + BARE, "line 2: '#DIV/0!'"),
+        ("T,b,c,d\n#DIV/0!,1.5,2.5,1\n" + BARE, "line 2: '#DIV/0!'"),
         (BARE + "1.5,2.5,inf,1\n", "infinite value"),
         (BARE + "1.5,2.5,1e300,1\n", "infinite value"),
         ("a,b,a,d\n" + BARE, "label of its own"),

@@ -88,6 +88,11 @@ def test_sites_stacks_are_pooled_each_with_its_table(tmp_path):
     [
         (["{}_REST1_LR.npy", "{}_REST2_RL.npy"], ["dir-LR_run-1", "dir-RL_run-2"]),
         (["{}_rest_scan1.npy", "{}_rest_scan2.npy"], ["run-1", "run-2"]),
+        (["{}-rest-01.npy", "{}-rest-02.npy"], ["run-1", "run-2"]),
+        (
+            ["{}/session_1/rest_1/ts.npy", "{}/session_1/rest_2/ts.npy"],
+            ["ses-1_run-1", "ses-1_run-2"],
+        ),
         (["{}/visit1/ts.npy", "{}/visit2/ts.npy"], ["ses-1", "ses-2"]),
         (["{}/rest1/glasser360.npy", "{}/rest2/glasser360.npy"], ["run-1", "run-2"]),
     ],

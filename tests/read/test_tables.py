@@ -134,3 +134,8 @@ def test_an_initial_is_the_word_beside_it_if_no_other_could_be_meant(tmp_path, c
 def test_matlabs_empty_value_is_missing(tmp_path):
     table = read_table(write(tmp_path / "t.csv", "id,score\na,[]\nb,12\n"))
     np.testing.assert_equal(table["score"].to_numpy(), [np.nan, 12])
+
+
+def test_spaces_may_group_thousands(tmp_path):
+    table = read_table(write(tmp_path / "t.csv", "id;tiv\na;1\u00a0279,8\nb;980,5\n"))
+    assert table["tiv"].tolist() == [1279.8, 980.5]

@@ -50,14 +50,14 @@ def run_name(found: Mapping[str, str]) -> str:
     return "_".join(f"{key}-{found[key]}" for key in RUN_KEYS if key in found)
 
 
+def bare_value(value: str, key: str) -> str:
+    """An entity's value without its case, punctuation, padding or `key-` prefix."""
+    value = re.sub(rf"^({key}|session)([-_ ]|(?=\d))|(?<=\d)\.0+$", "", value.casefold())
+    return re.sub(r"[\W_]", "", value).lstrip("0")
+
+
 def same_value(first: str, second: str, key: str = "") -> bool:
-    """Whether two values of an entity agree, whatever their case, punctuation or padding."""
-
-    def bare(value: str) -> str:
-        value = re.sub(rf"^({key}|session)([-_ ]|(?=\d))|(?<=\d)\.0+$", "", value.casefold())
-        return re.sub(r"[\W_]", "", value).lstrip("0")
-
-    return bare(first) == bare(second)
+    return bare_value(first, key) == bare_value(second, key)
 
 
 def applies(general: Mapping[str, str], specific: Mapping[str, str]) -> bool:

@@ -279,4 +279,4 @@ def _refuse_mixture(scans: Sequence[Named], root: Path, select: str | None) -> N
 def _names_hint(scan: Named) -> str:
     if scan.convention:
         return ""
-    return ' If the names are misread, spell them out, as in --names "{participant}_{run}_*".'
+    return ' If the names are misread, spell them out, as in --names "{participant}_{session}".'

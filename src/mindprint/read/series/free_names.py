@@ -14,7 +14,7 @@ _RUN_WORDS = {
     "dir": re.compile(rf"[_\-. ](?:dir-)?(LR|RL|AP|PA){_END}"),
 }
 # After an id, these are runs too; alone, they could be the id.
-_LATE_RUN = re.compile(rf"(?:^|_)(?:(?:rest|scan)[-_]?(\d){_END}|(\d)$)", re.I)
+_LATE_RUN = re.compile(rf"(?:^|_)(?:rest|scan|bold)[-_]?0?(\d){_END}|^(\d){_END}|_(\d)$", re.I)
 _CONTENT = (
     r"time_?series|time_?courses?|series|ts|tc|bold|rest|rois?|signals?|fc|conn\w*|corr\w*|"
     r"matrix|mat|data|(?:aal|cc|schaefer|power|basc)\d*|ho"
@@ -34,6 +34,11 @@ def without_runs(folders: Sequence[str], stem: str) -> tuple[dict[str, str], lis
             if match := pattern.search(text):
                 found[key] = match[1]
                 texts[position] = pattern.sub("", text).strip("_-. ")
+    # ADHD-200, ABIDE and CoRR keep a person's runs in folders called rest_1, rest_2...
+    for position, folder in enumerate(texts[1:-1], 1):
+        if match := re.fullmatch(r"rest_(\d)", folder):
+            found["run"] = match[1]
+            texts[position] = ""
     return found, texts[:-1], texts[-1]
 
 
@@ -50,11 +55,11 @@ def find_ids(paths: Sequence[Parts], listed: Collection[str]) -> list[tuple[str,
     people = _as_listed(people, [list(stems), *levels, *_spans(stems)], listed)
     described = []
     for person, own, stem in zip(people, runs, stems, strict=True):
-        before, _, after = stem.partition(person or "/")
+        before, after = stem.split(person, 1) if person and person in stem else ("", stem)
         after = after.strip("_-. ")
         if late := _LATE_RUN.search(after):
-            own = {"run": late[1] or late[2]} | own
-            after = _LATE_RUN.sub("", after)
+            own = {"run": next(filter(None, late.groups()))} | own
+            after = _LATE_RUN.sub("", after, count=1).strip("_-. ")
         kind = f"{before.strip('_-. ')}_{after}".strip("_")
         described.append((person or stem, own | {"suffix": kind}))
     return described
@@ -69,7 +74,7 @@ def _leading_ids(names: list[str]) -> list[str]:
     """Each name up to the id's end, where the rest is one of a few words, as in P01_nback."""
     for count in (1, 2, 3):
         cuts = [
-            re.fullmatch(rf"((?:\D*\d[^_]*_){{{count - 1}}}\D*?\d[^_]*)_([A-Za-z].*)", n)
+            re.fullmatch(rf"((?:\D*\d[^_]*_){{{count - 1}}}\D*?\d[^_]*?)[-_.]([A-Za-z].*)", n)
             for n in names
         ]
         heads = [cut[1] if cut else name for cut, name in zip(cuts, names, strict=True)]

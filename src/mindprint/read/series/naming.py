@@ -130,7 +130,9 @@ def name_by_pattern(paths: Sequence[Path], root: Path, pattern: str) -> list[Nam
         whole = path.relative_to(root).as_posix()
         stem = whole[: len(whole) - len(split_name(path.name)[1])]
         if match := expression.fullmatch(stem) or expression.fullmatch(whole):
-            found = match.groupdict()
+            # Only the id keeps its punctuation: the others become parts of a run's name.
+            found = {key: re.sub(r"[\W_]", "", text) for key, text in match.groupdict().items()}
+            found["person"] = match["person"]
             starred = [
                 text
                 for i, text in enumerate(match.groups(), 1)

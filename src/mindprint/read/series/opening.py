@@ -1,5 +1,6 @@
 """Opening one DATA, a folder or a file: its scans as they are stored, and any stacks of people."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -101,21 +102,29 @@ def _rows_of_edges(
     `counts` are the numbers of people in the participants tables, which have the `listed` ids.
     """
     values = scan.values
-    if values.ndim < 2 or 1 in values.shape or wanted.kind in ("series", "region-by-time"):
+    if (
+        scan.is_matrix
+        or values.ndim < 2
+        or 1 in values.shape
+        or wanted.kind in ("series", "region-by-time")
+    ):
         return None
+    is_within_one = not (np.abs(values) > 1).any()
     if scan.labels and not is_positional(scan.labels):
         # Names down a table's side have been taken for regions, and now head its columns.
-        are_people = len(listed.intersection(scan.labels)) > len(scan.labels) / 2
-        if are_people and could_be_edges(len(values)):
-            return Stack([[[StoredScan(edges)] for edges in values.T]], scan.labels)
-        return None
+        are_listed = len(listed.intersection(scan.labels)) > len(scan.labels) / 2
+        numbers = tuple(re.sub(r"^(edge|feat|fc|conn)\D*", "", c, flags=re.I) for c in scan.labels)
+        if not is_positional(numbers):
+            if are_listed and could_be_edges(len(values)):
+                return Stack([[[StoredScan(edges)] for edges in values.T]], scan.labels)
+            return None
     if is_square_matrix(values):
         return None
     shown = [rows for rows in (values, values.T) if is_flat_matrix(rows[0])]
     possible = [rows for rows in (values, values.T) if could_be_edges(rows.shape[1])]
     counted = [rows for rows in possible if len(rows) in counts]
     is_said = wanted.triangle or wanted.kind in MATRIX_KINDS
-    is_unlike_a_series = max(values.shape) > MAX_STORED_REGIONS or not (np.abs(values) > 1).any()
+    is_unlike_a_series = max(values.shape) > MAX_STORED_REGIONS or is_within_one
     for rows in shown or counted or (possible if is_said or is_unlike_a_series else []):
         return Stack([[[StoredScan(edges)] for edges in rows]])
     return None

@@ -14,7 +14,7 @@ from mindprint.cohort import Ledger
 from mindprint.cohort.columns import find_column, looks_numeric, plain_name, stray_words
 from mindprint.cohort.rows import Doubts, Rows
 from mindprint.errors import InputError, listing
-from mindprint.read.bids import same_value
+from mindprint.read.bids import bare_value
 from mindprint.read.tables.participants import ParticipantTable
 from mindprint.read.tables.values import BLANKS, Typed, interpret, one_spelling
 
@@ -129,19 +129,19 @@ def _of_the_scans(
     declared = find_column(cells, *_SESSION_NAMES)
     likely = [name for name in cells if _VISIT_NAME.fullmatch(plain_name(name))]
     # Under any other name, a column of small numbers could be anything.
-    worded = [name for name in cells if scanned and not any(map(looks_numeric, cells[name][:9]))]
-    for name in [declared] if declared else likely + worded:
-        values = cells[name].unique()
-        same = {v: {own for own in scanned if same_value(v, own, "ses")} for v in values}
-        if not any(own for value, own in same.items() if value):
-            continue
-        if name in worded and name not in (declared, *likely) and owners.is_unique:
+    others = (
+        [] if owners.is_unique else [n for n in cells if not any(map(looks_numeric, cells[n][:9]))]
+    )
+    theirs = {person: {bare_value(s, "ses") for s in own} for person, own in sessions.items()}
+    anyones = set().union(*theirs.values())
+    for name in [declared] if declared else likely + others:
+        filled = [cell for cell in cells[name].unique() if cell.lower() not in BLANKS]
+        bare = {cell: bare_value(cell, "ses") for cell in filled}
+        if anyones.isdisjoint(bare.values()):
             continue
         chosen = [
-            value.lower() in BLANKS
-            or not sessions[person]
-            or bool(same[value] & {*sessions[person]})
-            for person, value in zip(owners, cells[name], strict=True)
+            cell not in bare or not theirs[person] or bare[cell] in theirs[person]
+            for person, cell in zip(owners, cells[name], strict=True)
         ]
         if not all(chosen):
             reason = f"{table.name}: only rows whose {name} is a session of the person's scans"

@@ -34,7 +34,7 @@ def read_numbers(data: bytes, path: Path) -> Numbers:
     first_column = tuple(cells[0] for _, cells in body)
     named_rows = not any(map(_is_number, first_column)) and len(set(first_column)) == len(body)
     skip = 0
-    while header and skip < width - 1 and _is_an_aside(header[skip], body[0][1][skip]):
+    while header and skip < width - 1 and _is_an_aside(header[skip], body, skip):
         skip += 1
     skip = max(skip, named_rows)
     values = as_floats([(line, cells[skip:]) for line, cells in body], path)
@@ -43,10 +43,12 @@ def read_numbers(data: bytes, path: Path) -> Numbers:
     return Numbers(values, header and header[skip:], row_names, tuple(title_lines))
 
 
-def _is_an_aside(heading: str, first_cell: str) -> bool:
+def _is_an_aside(heading: str, body: list[Row], column: int) -> bool:
+    """Whether a column holds words about each row, as AFNI's File and Sub-brick do."""
     name = plain_name(heading)
     indexes = INDEX_HEADING.fullmatch(name) or TIME_HEADING.fullmatch(name)
-    return bool(indexes) and not _is_number(first_cell)
+    filled = [cells[column] for _, cells in body if cells[column].lower() not in BLANKS]
+    return bool(indexes and filled) and not any(map(_is_number, filled))
 
 
 @lru_cache(maxsize=8)

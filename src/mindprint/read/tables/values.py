@@ -24,6 +24,7 @@ _BLANKS_AMONG_NUMBERS = frozenset({"none", "missing", "unknown", "nd", "?", "-",
 _CODE = re.compile(r"-9{3,}([.,]0*)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 _EITHER_MARK = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SPACED = re.compile(r"[+-]?[1-9][0-9]{0,2}( [0-9]{3})+([.,][0-9]+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _SHORTENED = ("male", "female", "left", "right", "yes", "no")
 
@@ -64,7 +65,7 @@ def interpret(
     cells: pd.DataFrame, path: Path, ledger: Ledger, as_text: Collection[str] = ()
 ) -> Typed:
     """Give each column its type. Those in `as_text` are left as written."""
-    columns = {name: cells[name].tolist() for name in cells if name not in as_text}
+    columns = {name: _unspaced(cells[name].tolist()) for name in cells if name not in as_text}
     counts = {name: Counter(column) for name, column in columns.items()}
     marks = {name: decimal_marks(count) for name, count in counts.items()}
     elsewhere = {m for name in counts if not _lists_numbers(counts[name]) for m in marks[name]}
@@ -88,6 +89,14 @@ def interpret(
         typed[name] = pd.Series([meaning[cell] for cell in column], index=cells.index)
     table = pd.DataFrame({name: typed[name] for name in cells}, index=cells.index)
     return Typed(path, table, doubts)
+
+
+def _unspaced(column: list[str]) -> list[str]:
+    """Without the spaces that group a number's thousands, as in 1 279,8."""
+    return [
+        cell.replace(" ", "") if " " in cell and _SPACED.fullmatch(cell) else cell
+        for cell in column
+    ]
 
 
 def decimal_marks(cells: Collection[str]) -> set[str]:
