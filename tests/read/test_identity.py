@@ -132,3 +132,13 @@ def test_each_choice_that_a_message_offers_picks_one_kind(tmp_path, kinds):
     choices = re.search(r"kinds of file: (.*)\. Choose", str(refusal.value))[1].split(", ")
     picked = [first_run(load(tmp_path, select=choice)).values[0, 0] for choice in choices]
     assert sorted(picked) == sorted(series(10 + seed)[0, 0] for seed in range(len(kinds)))
+
+
+def test_a_stacks_row_numbers_are_not_looked_up_in_another_table(tmp_path):
+    path = stack(tmp_path / "all.npy", 0)
+    scores = write(tmp_path / "scores.csv", "id,score\nP1,10\nP2,20\nP3,30\n")
+    with pytest.raises(InputError, match="has no ids to find in the other tables"):
+        load(path, [write(tmp_path / "order.csv", "age,sex\n9,F\n8,M\n7,F\n"), scores])
+    cohort = load(path, [write(tmp_path / "order.csv", "Code,age\nP3,9\nP1,8\nP2,7\n"), scores])
+    assert cohort.participants.loc["P3"].tolist() == [9, 30]
+    np.testing.assert_equal(first_run(cohort, 2).values, series(0))

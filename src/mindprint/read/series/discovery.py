@@ -76,7 +76,8 @@ def find_scans(
         scans = narrowed(scans, root, "atlas", wanted.atlas, "--atlas", only_one=True)
     another_form = "another form of the same scans"
     prefer(lambda scan: scan.says_matrix == (wanted.kind in MATRIX_KINDS), another_form)
-    prefer(lambda scan: scan.says_z == (wanted.kind == "z"), another_form)
+    if wanted.kind in MATRIX_KINDS or all(scan.says_matrix for scan in scans):
+        prefer(lambda scan: scan.says_z == (wanted.kind == "z"), another_form)
     timed = {scan.person for scan in scans if _SAYS_SERIES.search(scan.entities["suffix"])}
     prefer(
         lambda s: s.convention != "BIDS" or s.person not in timed or "timeseries" in s.path.name,

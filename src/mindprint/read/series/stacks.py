@@ -52,7 +52,14 @@ def split_stacks(
     for position, placed in enumerate(unnamed):
         placed.table = own_tables[position] if own_tables else next(iter(tables), None)
         placed.data.borrows_order = len(unnamed) > 1 and not own_tables
-        placed.data.by_place = not (placed.table and placed.table.named_id_columns)
+        placed.data.by_place = not (placed.table and placed.table.own_id_column)
+    bound = [placed.table for placed in unnamed if placed.table]
+    nameless = next((table for table in bound if not table.own_id_column), None)
+    if nameless and len(set(bound)) < len(tables):
+        raise InputError(
+            f"{nameless.name} gives the order of a stack's scans, but has no ids to find in the "
+            "other tables. Give a table with ids first, or name its column with --id-column."
+        )
     pairs = list(combinations(stacks, 2))
     if pairs and all(data.stacks for data in opened) and all(_are_sites(*pair) for pair in pairs):
         return [_pooled(stacks, ledger)]
@@ -104,7 +111,7 @@ def _share_ids(one: _Placed, other: _Placed) -> bool:
 
 def _by_id(table: ParticipantTable) -> pd.DataFrame:
     cells = table.cells.set_axis(list(map(unpadded, table.listed_ids())))
-    return cells[~cells.index.duplicated()].drop(columns=table.named_id_columns)
+    return cells[~cells.index.duplicated()].drop(columns=table.own_id_column or [])
 
 
 def _are_sites(one: _Placed, other: _Placed) -> bool:

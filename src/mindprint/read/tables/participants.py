@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.cohort.columns import find_column, plain_name
+from mindprint.cohort.columns import find_column, looks_numeric, plain_name
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.files import Reading
 from mindprint.read.ids import ID_HEADING, match_ids
@@ -38,10 +38,18 @@ class ParticipantTable:
             return [chosen]
         return [name for name in self.cells if re.fullmatch(ID_HEADING, plain_name(name))]
 
+    @property
+    def own_id_column(self) -> str | None:
+        """The column of ids, where that shows without scans: by its name, or as codes in front."""
+        first = self.cells.iloc[:, 0]
+        are_codes = all(re.search(r"\d", cell) and not looks_numeric(cell) for cell in first)
+        by_content = str(first.name) if first.is_unique and are_codes else None
+        return next(iter(self.named_id_columns), by_content)
+
     def listed_ids(self) -> list[str]:
         """Each row's id. A table without a column of ids is numbered from 1."""
-        if columns := self.named_id_columns:
-            return self.cells[columns[0]].tolist()
+        if column := self.own_id_column:
+            return self.cells[column].tolist()
         return [str(number + 1) for number in range(len(self.cells))]
 
     def possible_ids(self) -> set[str]:
@@ -51,7 +59,7 @@ class ParticipantTable:
     def rows_of(self, people: Sequence[str]) -> tuple[pd.DataFrame, pd.Series] | None:
         """The cells of these people's rows, and whose each row is. None if nobody has one."""
         if self.row_ids is not None:
-            column = next(iter(self.named_id_columns), None)
+            column = self.own_id_column
             spelt = pd.Series(self.row_ids, index=self.cells.index)
             pairs = match_ids(people, self.row_ids, self.path)
         elif found := self._match(people):
