@@ -212,7 +212,8 @@ MODELS = {
         extras=("boosting",),
     ),
     "mlp": _network(
-        "a network of three 300-unit layers", *_both(lambda kind: _own(f"networks.mlp:MLP{kind}"))
+        "a network of three 300-unit layers",
+        *_both(lambda kind: _with_layout(f"networks.mlp:MLP{kind}")),
     ),
     "mlp-two-input": _network(
         "a 300-unit network with specific latents at layer one and shared at layer two",

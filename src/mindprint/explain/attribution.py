@@ -166,7 +166,7 @@ class Explainer:
         feature_index = self.feature_index
         # Networks that read a matrix as a graph or an image are explained by whole regions.
         model = pipeline.model
-        reads_matrices = isinstance(model, MayReadMatrices) and model.layout is not None
+        reads_matrices = isinstance(model, MayReadMatrices) and model.reads_matrices
         by_edge = self.players == "edges" or (
             self.players == "auto"
             and not reads_matrices

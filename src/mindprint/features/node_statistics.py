@@ -71,10 +71,16 @@ def node_statistics(series: np.ndarray) -> np.ndarray:
 
 
 def _levels(x: np.ndarray) -> dict[str, Any]:
-    n, mean, low, high = len(x), x.mean(0), x.min(0), x.max(0)
+    """The statistics of (time, ...) that look at values. Moments are corrected for bias."""
+    n = len(x)
+    mean = x.mean(0)
+    low = x.min(0)
+    high = x.max(0)
     centred = x - mean
     squares = centred**2
-    variance, energy, varies = squares.mean(0), (x**2).sum(0), high > low
+    variance = squares.mean(0)
+    energy = (x**2).sum(0)
+    varies = high > low
     skewness = (squares * centred).mean(0) / variance**1.5 * np.sqrt(n * (n - 1)) / (n - 2)
     excess = (n + 1) * (squares**2).mean(0) / variance**2 - 3 * (n - 1)
     lagged = (centred[1:] * centred[:-1]).mean(0)
@@ -99,7 +105,9 @@ def _levels(x: np.ndarray) -> dict[str, Any]:
 
 
 def _changes(x: np.ndarray) -> dict[str, Any]:
-    n, changes = len(x), np.diff(x, axis=0)
+    """The statistics of (time, ...) that look at steps from one volume to the next."""
+    n = len(x)
+    changes = np.diff(x, axis=0)
     before, now, after = x[:-2], x[1:-1], x[2:]
     time = np.arange(n) - (n - 1) / 2
     return {
@@ -141,7 +149,8 @@ class RelevantStatistics(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         labels = np.unique(y)
         if len(labels) < 2:
             raise InputError(f"The target has one class or value, '{y[0]}'; selection needs two.")
-        low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+        low = np.fmin.reduce(X)
+        high = np.fmax.reduce(X)
         tested = high > low
         two_valued = tested & ~((low < X) & (high > X)).any(0)
         p_values = np.full((len(labels) if self.classes else 1, X.shape[1]), np.nan)
@@ -151,7 +160,8 @@ class RelevantStatistics(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             rank_test = _kendall(graded, y) if members is None else _mann_whitney(graded, members)
         p_values[:, tested & ~two_valued] = np.nan_to_num(rank_test, nan=1.0)
         for column in np.flatnonzero(two_valued):
-            lows, highs = X[:, column] == low[column], X[:, column] == high[column]
+            lows = X[:, column] == low[column]
+            highs = X[:, column] == high[column]
             if members is None:
                 p_values[:, column] = stats.ks_2samp(y[lows], y[highs]).pvalue
             else:
@@ -169,7 +179,8 @@ class RelevantStatistics(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
         return tags
 
 
@@ -180,14 +191,17 @@ def _fisher(member: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> float:
 def _ranks(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each value's mid-rank less the column's mean rank, and how many differ from it; 0 at NaN."""
     first, last = (stats.rankdata(X, how, axis=0, nan_policy="omit") for how in ("min", "max"))
-    below, above = np.nan_to_num(first - 1.0), np.nan_to_num((~np.isnan(X)).sum(0) - last)
+    below = np.nan_to_num(first - 1.0)
+    above = np.nan_to_num((~np.isnan(X)).sum(0) - last)
     return (below - above) / 2, below + above
 
 
 def _mann_whitney(X: np.ndarray, members: np.ndarray) -> np.ndarray:
     """(class, column): the normal approximation, corrected for ties and continuity."""
-    present, (ranks, _) = (~np.isnan(X)).astype(float), _ranks(X)
-    n, inside = present.sum(0), members @ present
+    present = (~np.isnan(X)).astype(float)
+    ranks, _ = _ranks(X)
+    n = present.sum(0)
+    inside = members @ present
     variance = inside * (n - inside) / (n * (n - 1)) * (ranks**2).sum(0)
     return 2 * special.ndtr(-np.maximum(np.abs(members @ ranks) - 0.5, 0) / np.sqrt(variance))
 
@@ -195,7 +209,8 @@ def _mann_whitney(X: np.ndarray, members: np.ndarray) -> np.ndarray:
 def _kendall(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The normal approximation, with Daniels's (1944) permutation variance, which allows ties."""
     order = np.argsort(y)
-    X, y = np.ascontiguousarray(X[order]), y[order]
+    X = np.ascontiguousarray(X[order])
+    y = y[order]
     score = np.zeros(X.shape[1])
     for row, larger in zip(X, np.searchsorted(y, y, side="right"), strict=True):
         signs = (X[larger:] > row).view(np.int8) - (X[larger:] < row).view(np.int8)

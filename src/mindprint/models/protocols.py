@@ -4,11 +4,10 @@ Every model is a `Model`. The rest is optional: a class gains an ability by havi
 named here, and callers ask with `isinstance`. Fitting many folds at once is in `training_set`.
 """
 
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from mindprint.features.layout import Layout
 from mindprint.models.link import Link
 from mindprint.models.trees import TreeSum
 
@@ -81,8 +80,8 @@ class MayEmbedNodes(Protocol):
 
 @runtime_checkable
 class MayReadMatrices(Protocol):
-    layout: Layout | None
-    """With a layout, the model reads its columns as graphs, images or sequences."""
+    reads_matrices: ClassVar[bool]
+    """Whether the model reads its columns as graphs, images or sequences."""
 
 
 @runtime_checkable

@@ -5,8 +5,8 @@ from typing import Any
 from mindprint.saving.fields import SavedType
 
 _NETWORK = (
-    "layout random_state device epochs batch_size patience learning_rate n_features_in_ "
-    "preprocessing_ weights_ n_epochs_ validation_losses_"
+    "layout random_state device epochs batch_size patience learning_rate weight_decay "
+    "n_features_in_ preprocessing_ weights_ n_epochs_ validation_losses_"
 )
 _CLASSES = "classes_[output]"
 _MLP = "layers units dropout two_input"
@@ -33,4 +33,6 @@ NETWORKS = (
     _network("contrastive-vae", "contrastive:ContrastiveVAE", f"{_AUTOENCODER} keep"),
 )
 # By tag, the fields that format 1 lacked, with the values that change nothing.
-ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {}
+ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
+    network.tag: {"weight_decay": 0.0} for network in NETWORKS
+}

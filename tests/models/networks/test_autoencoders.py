@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 from scipy.stats import kendalltau
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
+from torch.distributions import Normal, kl_divergence
 
 from mindprint.features.layout import Block, to_edges
 from mindprint.models.networks.contrastive import ContrastiveVAE
@@ -14,6 +16,13 @@ NARROW = {"filters": (16, 32)}
 
 def similarity(latents, trait):
     return kendalltau(pdist(latents), pdist(trait[:, None])).statistic
+
+
+def reconstruction_error(model, X):
+    def error(weights, inputs, _):
+        return model._reconstruction_error(weights, model._means(weights, inputs, None), *inputs)
+
+    return model._evaluate(error, X).mean()
 
 
 def test_twelve_regions_give_the_published_parameter_counts():
@@ -83,3 +92,56 @@ def test_a_network_among_many_regions_survives_their_projection():
 
 def test_a_collapsed_space_is_reported():
     assert VAE(epochs=2).fit(np.ones((20, 10))).active_latents_ == {"latent": 0}
+
+
+@pytest.mark.parametrize("network", [VAE, ContrastiveVAE])
+def test_the_divergence_has_its_whole_weight_from_the_first_step(network, monkeypatch):
+    divergences, sample = [], network._sample
+
+    def watched(self, weights, name, images, noise):
+        latents, divergence = sample(self, weights, name, images, noise)
+        mean, log_variance = self._encode(weights, name, images)
+        exact = kl_divergence(Normal(mean, (log_variance / 2).exp()), Normal(0, 1)).sum(-1)
+        divergences.append((divergence.detach(), 0.7 * exact.detach()))
+        return latents, divergence
+
+    monkeypatch.setattr(network, "_sample", watched)
+    X = np.random.default_rng(0).normal(size=(48, 28))
+    network(divergence_weight=0.7, latents=4, **NARROW).fit(X, np.arange(48) % 2)
+    assert len(divergences) >= 5
+    for used, expected in divergences:
+        np.testing.assert_allclose(used, expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"decoder_filters": (64, 32)}, {"convolution": "1d", "filters": (33, 65)}],
+    ids=["linear decoder", "deconvolutions", "odd filters"],
+)
+def test_an_autoencoder_starts_at_probabilistic_pca(settings):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3)) * [3, 2, 1] @ rng.normal(size=(3, 28))
+    X += rng.normal(size=X.shape)
+    model = VAE(latents=3, epochs=1, learning_rate=1e-9, **NARROW | settings).fit(X[:200])
+    peer = PCA(3).fit(X[:200])
+    correlations = np.corrcoef(model.transform(X[200:]).T, peer.transform(X[200:]).T)
+    assert np.abs(np.diag(correlations, 3)).min() > 0.995
+    # Each of the 25 dimensions that are left costs the noise variance of one half.
+    assert reconstruction_error(model, X[200:]) == pytest.approx(12.5, rel=0.15)
+
+
+def test_training_takes_the_published_decoder_beyond_its_linear_start():
+    rng = np.random.default_rng(0)
+    X = np.sin(rng.uniform(-2, 2, (400, 2)) @ rng.normal(size=(2, 28)) + rng.uniform(0, 6, 28))
+    model = VAE(latents=2, decoder_filters=(32, 16), batch_size=16, **NARROW)
+    start = reconstruction_error(
+        model.set_params(epochs=1, learning_rate=1e-9).fit(X[:300]), X[300:]
+    )
+    end = reconstruction_error(model.set_params(epochs=8, learning_rate=0.01).fit(X[:300]), X[300:])
+    assert end < 0.8 * start
+
+
+def test_a_model_of_large_matrices_cannot_rebuild_its_training_people():
+    X = np.random.default_rng(0).normal(size=(30, 435))
+    learnt = VAE(**NARROW).fit(X).preprocessing_
+    assert np.linalg.matrix_rank(learnt["components"]) == 15

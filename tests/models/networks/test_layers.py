@@ -6,7 +6,7 @@ from torch.nn import functional
 from mindprint.features.layout import Block, to_matrices
 from mindprint.models.networks import convolution, graph_layers
 from mindprint.models.networks.graph import GraphClassifier
-from mindprint.models.networks.layers import Initialiser, Step, dropout
+from mindprint.models.networks.layers import Initialiser, Noise, dropout
 from mindprint.models.networks.sequence import LSTMClassifier
 
 
@@ -119,6 +119,6 @@ def test_the_lstm_equals_pytorch_with_time_as_its_sequence():
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
-    dropped = dropout(torch.ones(1, 333, 301), 0.65, Step([np.random.default_rng(0)], 1))
+    dropped = dropout(torch.ones(1, 333, 301), 0.65, Noise([np.random.default_rng(0)]))
     assert (dropped == 0).float().mean() == pytest.approx(0.65, abs=0.01)
     assert dropped.mean() == pytest.approx(1, abs=0.02)

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from mindprint.errors import InputError, choose, listing
 from mindprint.models.networks.autoencoder import LatentTransformer
-from mindprint.models.networks.layers import Initialiser, Step, Weights
+from mindprint.models.networks.layers import Initialiser, Noise, Tensors
+from mindprint.models.networks.linear_start import contrastive_spaces
 
 _SPACES = ("shared", "specific")
 
@@ -20,12 +21,66 @@ _SPACES = ("shared", "specific")
 class ContrastiveVAE(LatentTransformer):
     """Two encoders and one decoder, which rebuilds the background from shared latents alone.
 
-    `fit` takes y true for the target group and false for the background. `transform` sends every
-    row through both encoders, so it never depends on a row's group. It returns the means of the
-    `latents` shared and then the `latents` specific dimensions, or the half that `keep` names.
+    `fit` takes X of shape (n_samples, n_columns), without NaN, and y true for the target group and
+    false for the background. `transform` sends every row through both encoders, so it never depends
+    on a row's group.
 
-    `active_latents_` counts the dimensions in use in each space, the specific one among the target
-    group; zero means that the space has collapsed. The other settings are `Autoencoding`'s.
+    Parameters
+    ----------
+    keep : {"both", "shared", "specific"}, default "both"
+        Whose latent means `transform` gives: (n_samples, latents) for one space, and for both the
+        shared and then the specific.
+    convolution : {"2d", "1d"}, default "2d"
+        Whether a matrix is an image or a sequence of rows. Features of regions are always a
+        sequence.
+    filters : tuple of int, default (64, 128)
+        The encoder's convolutions, of kernel 3 and stride 2.
+    decoder_filters : tuple of int, default ()
+        The decoder's transposed convolutions. With none, it is a linear map.
+    hidden : int, default 64
+        Units between the convolutions and the latents.
+    latents : int, default 16
+        The size of each latent space.
+    max_regions : int, default 24
+        Larger matrices are first reduced to their leading principal components.
+    divergence_weight : float, default 1.0
+        The weight of the Kullback-Leibler divergence beside the squared error.
+    layout : tuple of Block, optional
+        One block of features. By default, the upper triangle of one matrix.
+    random_state : int, default 0
+        Seeds the starting weights, the inner split and the training noise.
+    device : {"cpu", "cuda", "auto"}, default "cpu"
+        Where to train.
+    epochs : int, default 5
+        The most passes over the training rows.
+    batch_size : int, default 64
+        Rows in each step.
+    patience : int or None, default None
+        Stop after this many epochs without a gain on training people who are set aside. With None,
+        every epoch runs.
+    learning_rate : float, default 0.003
+        AdamW's step size.
+    weight_decay : float, default 0.0
+        AdamW's decay: each step shrinks the weights by this times the learning rate.
+
+    Attributes
+    ----------
+    active_latents_ : dict
+        How many latents are in use in the "shared" space, and among the target group in the
+        "specific" one. Zero means that the space has collapsed.
+    weights_ : dict of ndarray
+        By "<layer>.weight" and "<layer>.bias".
+    n_epochs_ : int
+        How many epochs ran.
+    validation_losses_ : ndarray of shape (n_epochs_,)
+        Empty if nobody was set aside.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 45))  # 10 regions
+    >>> is_patient = np.arange(60) % 2 == 1
+    >>> ContrastiveVAE(latents=4, keep="specific").fit(X, is_patient).transform(X).shape
+    (60, 4)
     """
 
     latents: int = 16
@@ -50,23 +105,25 @@ class ContrastiveVAE(LatentTransformer):
     def _floats_per_row(self) -> int:
         return 2 * super()._floats_per_row()
 
-    def _initialise(self, new: Initialiser, y: np.ndarray) -> None:
-        for space in _SPACES:
-            self._initialise_encoder(new, space)
-        self._initialise_decoder(new, 2 * self.latents)
+    def _initialise(self, new: Initialiser, inputs: Sequence[Tensor], y: np.ndarray) -> None:
+        rows, variance = self._linear_problem(inputs[0])
+        spaces = contrastive_spaces(rows, y == 1, self.latents, variance)
+        for name, space in zip(_SPACES, spaces, strict=True):
+            self._initialise_encoder(new, name, inputs[0], space)
+        self._initialise_decoder(new, *spaces)
 
     def _loss(
-        self, weights: Weights, inputs: Sequence[Tensor], y: Tensor, step: Step | None
+        self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor, noise: Noise | None
     ) -> Tensor:
-        shared, shared_divergence = self._sample(weights, "shared", inputs[0], step)
-        specific, specific_divergence = self._sample(weights, "specific", inputs[0], step)
+        shared, shared_divergence = self._sample(weights, "shared", inputs[0], noise)
+        specific, specific_divergence = self._sample(weights, "specific", inputs[0], noise)
         latents = torch.cat([shared, specific * y[..., None]], dim=-1)
         # The background's specific latents are held to the prior too. Nothing else would stop
         # that encoder from responding to variation which both groups have.
         divergence = shared_divergence + specific_divergence
         return self._reconstruction_error(weights, latents, inputs[0]) + divergence
 
-    def _means(self, weights: Weights, inputs: Sequence[Tensor], step: Step | None) -> Tensor:
+    def _means(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
         return torch.cat([self._encode(weights, space, inputs[0])[0] for space in self._kept()], -1)
 
     def _finish(self, X: np.ndarray, y: Any) -> None:

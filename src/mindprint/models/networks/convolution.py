@@ -1,4 +1,4 @@
-"""Convolutions of stacked models as batched products, on (fold, row, height, width, channel).
+"""Convolutions of stacked models as batched products, on (model, row, height, width, channel).
 
 The kernel is 3 x 3, or 3 x 1 on an image of width one, with zero padding. On images this small,
 the libraries' grouped convolutions are slower, and on a GPU not repeatable.
@@ -9,11 +9,12 @@ from itertools import pairwise, product
 from math import ceil, prod
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mindprint.models.networks.layers import Initialiser, Weights, dense, project
+from mindprint.models.networks.layers import Arrays, Initialiser, Tensors, dense, project
 
 Shape = tuple[int, ...]  # of one image: (height, width, channel)
 
@@ -43,6 +44,45 @@ def initialise_convolutions(
     return prod(reduced_shape(image, filters))
 
 
+def mirror_outputs(weight: np.ndarray) -> None:
+    """Make the second half of the last axis the negative of the first.
+
+    Since relu(x) - relu(-x) = x, a next layer with `mirror_inputs` is then linear in this one's
+    input (Balduzzi et al. 2017).
+    """
+    first, second = halves(weight.shape[-1])
+    weight[..., second] = -weight[..., first]
+
+
+def mirror_inputs(weight: np.ndarray) -> None:
+    """Make a layer, whose inputs are on the first axis, read the difference of their halves."""
+    first, second = halves(len(weight))
+    weight[second] = -weight[first]
+    weight[second.stop :] = 0
+
+
+def mirror_convolutions(weights: Arrays, name: str, image: Shape, filters: Sequence[int]) -> None:
+    for layer, (inputs, outputs) in enumerate(pairwise((image[2], *filters))):
+        weight = weights[f"{name}{layer}.weight"].reshape(-1, inputs, outputs)
+        mirror_outputs(weight)
+        if layer:
+            mirror_inputs(weight.swapaxes(0, 1))
+
+
+def mirror_deconvolutions(weights: Arrays, name: str, image: Shape, filters: Sequence[int]) -> None:
+    for layer, (inputs, outputs) in enumerate(pairwise((filters[0], *filters, image[2]))):
+        weight = weights[f"{name}{layer}.weight"].reshape(inputs, -1, outputs)
+        mirror_inputs(weight)
+        if layer < len(filters):
+            mirror_outputs(weight)
+
+
+def halves(n_filters: int) -> tuple[slice, slice]:
+    """The filters that mirror each other. An odd last one is in neither half."""
+    half = n_filters // 2
+    return slice(0, half), slice(half, 2 * half)
+
+
 def initialise_deconvolutions(
     new: Initialiser, name: str, image: Shape, filters: Sequence[int]
 ) -> None:
@@ -53,8 +93,8 @@ def initialise_deconvolutions(
         new.layer(f"{name}{layer}", (inputs, cells * outputs), fan_in, [outputs])
 
 
-def convolve(weights: Weights, name: str, x: Tensor, layers: int) -> Tensor:
-    """Rectified convolutions of stride 2, flattened to (fold, row, unit)."""
+def convolve(weights: Tensors, name: str, x: Tensor, layers: int) -> Tensor:
+    """Rectified convolutions of stride 2, flattened to (model, row, unit)."""
     kernel = _kernel(x.shape[2:])
     for layer in range(layers):
         patches = _Patches.apply(x, kernel, 2)
@@ -63,7 +103,7 @@ def convolve(weights: Weights, name: str, x: Tensor, layers: int) -> Tensor:
     return x.flatten(2)
 
 
-def deconvolve(weights: Weights, name: str, x: Tensor, layers: int, image: Shape) -> Tensor:
+def deconvolve(weights: Tensors, name: str, x: Tensor, layers: int, image: Shape) -> Tensor:
     """Rectified transposed convolutions that double the sides, then a linear one, cut to size."""
     kernel = _kernel(image)
     for layer in range(layers + 1):
@@ -98,9 +138,9 @@ class _Overlap(torch.autograd.Function):
     def forward(ctx: Any, patches: Tensor, kernel: Shape, stride: int, sides: Shape) -> Tensor:
         ctx.geometry = (kernel, stride)
         patches = patches.unflatten(4, (*kernel, -1))
-        folds, rows, height, width, *_, channels = patches.shape
+        models, rows, height, width, *_, channels = patches.shape
         margin = kernel[1] // 2
-        padded = patches.new_zeros(folds, rows, sides[0] + 2, sides[1] + 2 * margin, channels)
+        padded = patches.new_zeros(models, rows, sides[0] + 2, sides[1] + 2 * margin, channels)
         for i, j in product(*map(range, kernel)):
             cells = padded[:, :, i : i + stride * height : stride, j : j + stride * width : stride]
             cells += patches[..., i, j, :]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -17,12 +17,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
 from mindprint.errors import InputError
-from mindprint.features.layout import Block, Layout, count_regions
-from mindprint.models.networks import training
-from mindprint.models.networks.layers import Arrays, Initialiser, Step, Weights, dense
+from mindprint.features.layout import Block, Layout, column_slices, count_regions
+from mindprint.models.networks import training, validation
+from mindprint.models.networks.layers import Arrays, Initialiser, Noise, Tensors, dense
+from mindprint.models.networks.validation import Calibration
 from mindprint.models.training_set import TrainingSet
+from mindprint.runtime.randomness import Stream, generator
 
-Forward = Callable[[Weights, Sequence[Tensor], Step | None], Tensor]
+Forward = Callable[[Tensors, Sequence[Tensor], Noise | None], Tensor]
 
 
 @contextmanager
@@ -37,7 +39,7 @@ def _tensor(array: np.ndarray) -> Tensor:
     return torch.from_numpy(np.require(array, requirements=["C", "W"]))
 
 
-def _tensors(arrays: Arrays, like: Tensor) -> Weights:
+def _tensors(arrays: Arrays, like: Tensor) -> Tensors:
     return {
         name: _tensor(array).to(like.device, like.dtype if array.dtype.kind == "f" else None)
         for name, array in arrays.items()
@@ -48,10 +50,6 @@ def _tensors(arrays: Arrays, like: Tensor) -> Weights:
 class Network(BaseEstimator, ABC):
     """A network on a flat (sample, column) array without NaN.
 
-    `layout` says what the columns mean; None is one block of edges. Training stops when the loss
-    on a sixth of the training groups has not fallen for `patience` epochs, and keeps the best
-    epoch. With `patience=None`, or under six groups, every row trains for all `epochs`.
-
     Fitted: `preprocessing_` (column means and gains, and whatever else shapes the input),
     `weights_`, `n_epochs_` and `validation_losses_`, all plain arrays and numbers.
     """
@@ -60,13 +58,17 @@ class Network(BaseEstimator, ABC):
     random_state: int = 0
     device: str = "cpu"
     epochs: int = 100
-    batch_size: int = 32
+    batch_size: int = 64
     patience: int | None = 3
-    learning_rate: float = 1e-3
+    learning_rate: float = 3e-3
+    weight_decay: float = 1.0
+
+    reads_matrices: ClassVar[bool] = True
+    _least_steps: ClassVar[int] = 100
 
     @abstractmethod
-    def _initialise(self, new: Initialiser, y: np.ndarray) -> None:
-        """Declare the weights."""
+    def _initialise(self, new: Initialiser, inputs: Sequence[Tensor], y: np.ndarray) -> None:
+        """Declare the weights, given the training rows' inputs and encoded targets."""
 
     @abstractmethod
     def _encode_targets(self, y: Any) -> np.ndarray:
@@ -74,9 +76,9 @@ class Network(BaseEstimator, ABC):
 
     @abstractmethod
     def _loss(
-        self, weights: Weights, inputs: Sequence[Tensor], y: Tensor, step: Step | None
+        self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor, noise: Noise | None
     ) -> Tensor:
-        """(fold, row). It may depend on the settings, but on nothing learnt from one fold."""
+        """(model, row). It may depend on the settings, but on nothing learnt from one fold."""
 
     @abstractmethod
     def _floats_per_row(self) -> int:
@@ -87,30 +89,54 @@ class Network(BaseEstimator, ABC):
         return np.empty((len(X), 0), np.float32)
 
     def _learn_preprocessing(self, X: np.ndarray) -> Arrays:
-        # A column that is constant in training has untrained weights, so it is silenced.
-        varies = np.ptp(X, axis=0) > 0
         mean = X.mean(axis=0, dtype=np.float64).astype(np.float32)
-        spread = np.sqrt(np.square(X - mean).mean(axis=0, dtype=np.float64))
-        gain = np.divide(1, spread, out=np.zeros_like(spread), where=varies & (spread > 0))
+        variance = np.square(X - mean).mean(axis=0, dtype=np.float64)
+        blocks = self._blocks()
+        for block, columns in zip(blocks, column_slices(blocks), strict=True):
+            # Edges share one unit, and one that varies more has more to tell.
+            if block.is_edges:
+                variance[columns] = variance[columns].mean()
+        # A column that is constant in training has untrained weights, so it is silenced.
+        varies = (np.ptp(X, axis=0) > 0) & (variance > 0)
+        gain = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=varies)
         return {"mean": mean, "gain": gain.astype(np.float32)}
 
-    def _preprocess(self, learnt: Weights, X: Tensor) -> list[Tensor]:
+    def _preprocess(self, learnt: Tensors, X: Tensor) -> list[Tensor]:
         """The network's inputs, each (row, ...), differentiably."""
         return [(X - learnt["mean"]) * learnt["gain"]]
+
+    def _training_inputs(self, X: np.ndarray) -> list[Tensor]:
+        columns = _tensor(X)
+        learnt = _tensors(self.preprocessing_, columns)
+        inputs = [x.new_empty(len(X), *x.shape[1:]) for x in self._preprocess(learnt, columns[:1])]
+        for rows in training.chunks(len(X), 4 * X.shape[1], columns.device):
+            for whole, part in zip(inputs, self._preprocess(learnt, columns[rows]), strict=True):
+                whole[rows] = part
+        return inputs
+
+    def _held_out_outputs(self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor) -> Tensor:
+        """(model, row, ...): what `_calibrate` judges."""
+        return self._loss(weights, inputs, y, None)
+
+    def _calibrate(self, outputs: np.ndarray, y: np.ndarray) -> Calibration:
+        return Calibration(float(outputs.mean()))
+
+    def _take_weights(self, job: training.Job) -> None:
+        self.weights_ = job.weights
+        self.n_epochs_ = job.epochs
+        self.validation_losses_ = job.losses()
 
     def _finish(self, X: np.ndarray, y: Any) -> None:
         """Learn whatever needs the trained weights."""
 
     def _check_settings(self) -> None:
-        self._require_counts(
-            "epochs", "batch_size", *(() if self.patience is None else ["patience"])
-        )
+        self._require_counts("epochs", "batch_size")
+        if self.patience is not None:
+            self._require_counts("patience")
         if not self.learning_rate > 0:
             raise InputError(f"learning_rate is {self.learning_rate!r}; it must be above 0.")
-        if not 0 <= (rate := getattr(self, "dropout", 0)) < 1:
-            raise InputError(f"dropout is {rate!r}; it must be at least 0 and below 1.")
-        if not len(getattr(self, "filters", [1])):
-            raise InputError("filters is empty; give the size of each convolution, as in (32, 64).")
+        if not self.weight_decay >= 0:
+            raise InputError(f"weight_decay is {self.weight_decay!r}; it cannot be below 0.")
         width = sum(block.width for block in self._blocks())
         if width != self.n_features_in_:
             raise InputError(
@@ -131,6 +157,15 @@ class Network(BaseEstimator, ABC):
             return (Block("fc", "", count_regions(self.n_features_in_)),)
         except ValueError as error:
             raise InputError(f"{error} Pass a layout that says what they are.") from None
+
+    def _require_dropout(self, rate: float) -> None:
+        if not 0 <= rate < 1:
+            raise InputError(f"dropout is {rate!r}; it must be at least 0 and below 1.")
+
+    def _require_filters(self, filters: Sequence[int]) -> None:
+        if not len(filters):
+            raise InputError("filters is empty; give the size of each convolution, as in (32, 64).")
+        self._require_counts("filters")
 
     def _only_block(self) -> Block:
         blocks = self._blocks()
@@ -155,26 +190,27 @@ class Network(BaseEstimator, ABC):
             return
         first = clone(self)
         first._adopt(sets[0])
+        objective = training.Objective(first._loss, first._held_out_outputs, first._calibrate)
         schedule = training.Schedule(
-            self.epochs,
-            self.batch_size,
-            self.patience,
-            self.learning_rate,
-            first._floats_per_row(),
-            training.find_device(self.device),
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            patience=self.patience,
+            least_steps=self._least_steps,
+            learning_rate=self.learning_rate,
+            weight_decay=self.weight_decay,
+            floats_per_row=first._floats_per_row(),
+            device=training.find_device(self.device),
         )
         waiting: deque[Self] = deque()
 
-        def folds() -> Iterator[training.Fold]:
+        def jobs() -> Iterator[training.Job]:
             for one, derived in zip(sets, first._derive_once(sets), strict=True):
                 waiting.append(clone(self))
-                yield waiting[-1]._fold(one, derived)
+                yield waiting[-1]._job(one, derived)
 
-        for one, fold in zip(sets, training.train(folds(), first._loss, schedule), strict=True):
+        for one, job in zip(sets, training.train(jobs(), objective, schedule), strict=True):
             model = waiting.popleft()
-            model.weights_ = fold.weights
-            model.n_epochs_ = fold.epochs
-            model.validation_losses_ = np.array(fold.validation_losses)
+            model._take_weights(job)
             model._finish(one.X[one.rows], one.y)
             yield model
 
@@ -203,24 +239,20 @@ class Network(BaseEstimator, ABC):
                 derived = self._derived_columns(X[rows].astype(np.float32, copy=False))
             yield derived[np.searchsorted(rows, one.rows)]
 
-    def _fold(self, one: TrainingSet, derived: np.ndarray) -> training.Fold:
+    def _job(self, one: TrainingSet, derived: np.ndarray) -> training.Job:
         X, y = self._adopt(one)
         X = np.hstack([X, derived]) if derived.size else X
         self.preprocessing_ = self._learn_preprocessing(X)
-        columns = _tensor(X)
-        learnt = _tensors(self.preprocessing_, columns)
-        table = [x.new_empty(len(X), *x.shape[1:]) for x in self._preprocess(learnt, columns[:1])]
-        for rows in training.chunks(len(X), 4 * X.shape[1], columns.device):
-            for whole, part in zip(table, self._preprocess(learnt, columns[rows]), strict=True):
-                whole[rows] = part
-        stream = np.random.default_rng(self.random_state)
-        new = Initialiser(stream)
-        self._initialise(new, y)
-        held = training.validation_mask(y, one.groups, stream) & (self.patience is not None)
-        table.append(_tensor(y))
-        return training.Fold(
-            table, np.flatnonzero(~held), np.flatnonzero(held), new.weights, stream
-        )
+        inputs = self._training_inputs(X)
+        new = Initialiser(generator(self.random_state, Stream.NETWORK_START))
+        self._initialise(new, inputs, y)
+        if self.patience is None:
+            shares = [validation.whole_share(len(y))]
+        else:
+            dealing = generator(self.random_state, Stream.NETWORK_VALIDATION)
+            shares = validation.inner_shares(y, one.groups, dealing)
+        stream = generator(self.random_state, Stream.NETWORK_TRAINING)
+        return training.Job([*inputs, _tensor(y)], shares, new.weights, new.relative_rates, stream)
 
     def _evaluator(self, forward: Forward, like: Tensor) -> Callable[[Tensor], Tensor]:
         """`forward` as a function of flat rows of the type and on the device of `like`."""
@@ -251,24 +283,35 @@ class Predictor(Network):
     """A network that ends in one dense layer, named "output"."""
 
     @abstractmethod
-    def _initialise_body(self, new: Initialiser) -> int:
+    def _initialise_body(self, new: Initialiser, inputs: Sequence[Tensor]) -> int:
         """Declare the weights before the output layer, and return how many units feed it."""
 
     @abstractmethod
-    def _body(self, weights: Weights, inputs: Sequence[Tensor], step: Step | None) -> Tensor:
-        """(fold, row, unit)."""
+    def _body(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
+        """(model, row, unit)."""
 
     @abstractmethod
     def _null_output(self, y: np.ndarray) -> np.ndarray:
         """The best constant output, from which training starts."""
 
-    def _initialise(self, new: Initialiser, y: np.ndarray) -> None:
+    def _initialise(self, new: Initialiser, inputs: Sequence[Tensor], y: np.ndarray) -> None:
         bias = self._null_output(y)
-        new.dense("output", self._initialise_body(new), len(bias), gain=0.1)
+        new.dense("output", self._initialise_body(new, inputs), len(bias), gain=0.1)
         new.weights["output.bias"][:] = bias
 
-    def _forward(self, weights: Weights, inputs: Sequence[Tensor], step: Step | None) -> Tensor:
-        return dense(weights, "output", self._body(weights, inputs, step))
+    def _forward(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
+        return dense(weights, "output", self._body(weights, inputs, noise))
+
+    def _held_out_outputs(self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor) -> Tensor:
+        return dense(weights, "output", self._body(weights, inputs, None))
+
+    def _take_weights(self, job: training.Job) -> None:
+        super()._take_weights(job)
+        if job.calibrations:
+            best = job.calibrations[job.best_epoch() - 1]
+            self.weights_["output.weight"] *= best.slope
+            self.weights_["output.bias"] *= best.slope
+            self.weights_["output.bias"] += best.offset
 
     def logits(self, X: Any) -> np.ndarray:
         """(sample, class)."""
@@ -296,11 +339,13 @@ class Classifier(ClassifierMixin, Predictor):
         return np.log(np.bincount(y) / len(y))
 
     def _loss(
-        self, weights: Weights, inputs: Sequence[Tensor], y: Tensor, step: Step | None
+        self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor, noise: Noise | None
     ) -> Tensor:
-        return (
-            -self._forward(weights, inputs, step).log_softmax(-1).gather(-1, y[..., None])[..., 0]
-        )
+        logs = self._forward(weights, inputs, noise).log_softmax(-1)
+        return -logs.gather(-1, y[..., None])[..., 0]
+
+    def _calibrate(self, outputs: np.ndarray, y: np.ndarray) -> Calibration:
+        return validation.calibrate_classes(outputs, y)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return softmax(self.logits(X).astype(np.float64), axis=1)

@@ -14,27 +14,89 @@ from mindprint.features.layout import Block, Layout, column_slices
 from mindprint.models.networks import graph_layers
 from mindprint.models.networks.estimator import Classifier
 from mindprint.models.networks.grids import cell_columns, gather, region_rows
-from mindprint.models.networks.layers import Arrays, Initialiser, Step, Weights, batch_norm, dropout
+from mindprint.models.networks.layers import (
+    FIRST_GAIN,
+    Arrays,
+    Initialiser,
+    Noise,
+    Tensors,
+    batch_norm,
+    dropout,
+)
 from mindprint.models.networks.training import chunks
 
 CHEBYSHEV_FILTERS = (16, 32, 64)
 GCN_UNITS = 300
+_POOLING_BIAS = 0.3
+# A graph differs from sample to sample mostly by noise, so what passes along it is learnt slowly.
+_NEIGHBOURS_RATE = 0.2
+# An embedding restates the edges with noise of its own, so it needs more evidence to be used.
+_EMBEDDING_GAIN = 0.2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GraphClassifier(Classifier):
-    """Classify graphs whose nodes are regions and whose edges weigh the absolute connectivity.
+    """Ex-stGCNN: classify graphs of regions whose edges weigh the absolute connectivity.
 
-    The layout holds one block of edges, and any blocks about the same regions. A node's features
-    are its signed row of each matrix, its values in those blocks, and its `embedding` (None,
-    "node2vec" with `p` and `q`, or "walklets").
+    A node's features are its signed row of each matrix, its values in any blocks about regions, and
+    its embedding. `fit(X, y, groups=None)` takes X of shape (n_samples, n_columns), without NaN.
+    Rows of one group stay together when people are set aside.
 
-    `form` "chebyshev" is `layers` (1-3) convolutions with `order` polynomial terms, each pooled by
-    two; "gcn" is `layers` of 300 units with batch norm, then the mean over nodes. The other
-    settings are those of `Network`.
+    `torch_logits` differentiates through the features and the edge weights, and holds the embedding
+    at its value: a node's strongest edges change in jumps.
 
-    `torch_logits` differentiates through the features and the edge weights, and holds the
-    embedding at its value: a node's strongest edges change in jumps.
+    Parameters
+    ----------
+    form : {"chebyshev", "gcn"}, default "chebyshev"
+        Chebyshev convolutions of 16, 32 and 64 filters, each pooled by two; or graph convolutions
+        of 300 units with batch norm, and then the mean over nodes.
+    layers : {1, 2, 3}, default 3
+        Graph convolutions.
+    order : int, default 3
+        Terms of each Chebyshev polynomial.
+    dropout : float, default 0.65
+        The share of units dropped before the softmax, or in "gcn" after each layer.
+    embedding : {None, "node2vec", "walklets"}, default None
+        Further node features, from walks on the sample's own graph.
+    p, q : float, default 1.0
+        Node2Vec weighs a step back by 1 / p, and a step away by 1 / q.
+    layout : tuple of Block, optional
+        One block of edges, and any blocks about the same regions. By default, the upper triangle of
+        one matrix.
+    random_state : int, default 0
+        Seeds the starting weights, the inner split and the training noise.
+    device : {"cpu", "cuda", "auto"}, default "cpu"
+        Where to train.
+    epochs : int, default 100
+        The most passes over the training rows.
+    batch_size : int, default 64
+        Rows in each step.
+    patience : int or None, default 3
+        Stop after this many epochs without a gain on training people who are set aside. With None,
+        every epoch runs and the outputs are not calibrated.
+    learning_rate : float, default 0.003
+        AdamW's step size.
+    weight_decay : float, default 1.0
+        AdamW's decay: each step shrinks the weights by this times the learning rate.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The order of the columns of `predict_proba` and `logits`.
+    weights_ : dict of ndarray
+        By "<layer>.weight" and "<layer>.bias".
+    n_epochs_ : int
+        How many epochs ran.
+    validation_losses_ : ndarray of shape (n_epochs_,)
+        Empty if nobody was set aside.
+
+    Examples
+    --------
+    >>> y = np.arange(60) % 2
+    >>> X = np.random.default_rng(0).normal(size=(60, 45)) + 2 * y[:, None]  # 10 regions
+    >>> model = GraphClassifier(embedding="node2vec", epochs=20).fit(X[:40], y[:40])
+    >>> model.predict(X[40:44]).tolist()
+    [0, 1, 0, 1]
     """
 
     form: str = "chebyshev"
@@ -48,6 +110,7 @@ class GraphClassifier(Classifier):
     def _check_settings(self) -> None:
         super()._check_settings()
         self._require_counts("layers", "order")
+        self._require_dropout(self.dropout)
         if self.layers > len(CHEBYSHEV_FILTERS):
             raise InputError(f"layers is {self.layers}; the graph model has 1, 2 or 3.")
         blocks = self._blocks()
@@ -108,9 +171,11 @@ class GraphClassifier(Classifier):
         if self._is_chebyshev():
             typical = self._adjacency(torch.from_numpy(np.abs(X).mean(0, keepdims=True)), order)
             order = graph_layers.pooling_order(typical[0].numpy(), self.layers)
-        return super()._learn_preprocessing(X) | {"node_order": order}
+        learnt = super()._learn_preprocessing(X)
+        learnt["gain"][self.n_features_in_ :] *= _EMBEDDING_GAIN
+        return learnt | {"node_order": order}
 
-    def _preprocess(self, learnt: Weights, X: Tensor) -> list[Tensor]:
+    def _preprocess(self, learnt: Tensors, X: Tensor) -> list[Tensor]:
         """Node features, then the operator of each layer that has its own."""
         order = learnt["node_order"].cpu().numpy()
         (scaled,) = super()._preprocess(learnt, X)
@@ -127,7 +192,7 @@ class GraphClassifier(Classifier):
         units = 64 * self.order if self._is_chebyshev() else 4 * GCN_UNITS * self.layers
         return 4 * self.n_features_in_ + size * (units + 2 * size)
 
-    def _initialise_body(self, new: Initialiser) -> int:
+    def _initialise_body(self, new: Initialiser, inputs: Sequence[Tensor]) -> int:
         nodes, width = self._feature_columns(len(self.preprocessing_["mean"])).shape
         if not self._is_chebyshev():
             for layer in range(self.layers):
@@ -137,12 +202,21 @@ class GraphClassifier(Classifier):
                 width = GCN_UNITS
             return width
         for layer, filters in enumerate(CHEBYSHEV_FILTERS[: self.layers]):
-            shape = (width, self.order, filters)
-            new.layer(f"graph{layer}", shape, width * self.order, bias=(nodes, filters))
-            nodes, width = ceil(nodes / 2), filters
+            # Each node starts by hearing only itself; its neighbours' terms are learnt from zero.
+            new.layer(f"graph{layer}", (width, self.order, filters), width, bias=(nodes, filters))
+            new.weights[f"graph{layer}.weight"][:, 1:] = 0
+            rates = np.where(np.arange(self.order) == 0, 1, _NEIGHBOURS_RATE)
+            new.relative_rates[f"graph{layer}.weight"] = rates[:, None]
+            # Of a pooled pair, each node starts by winning every other filter. Pooling and
+            # rectifying then pass both nodes on linearly, until the data call for more.
+            wins = np.add.outer(np.arange(nodes), np.arange(filters)) % 2 == 0
+            new.weights[f"graph{layer}.bias"][:] = np.where(wins, _POOLING_BIAS, -_POOLING_BIAS)
+            nodes = ceil(nodes / 2)
+            width = filters
+        new.weights["graph0.weight"] *= FIRST_GAIN
         return nodes * width
 
-    def _body(self, weights: Weights, inputs: Sequence[Tensor], step: Step | None) -> Tensor:
+    def _body(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
         x, *operators = inputs
         if self._is_chebyshev():
             for layer, laplacian in enumerate(operators):
@@ -150,8 +224,8 @@ class GraphClassifier(Classifier):
                     x, laplacian, weights[f"graph{layer}.weight"]
                 )
                 x = graph_layers.pool_pairs(x + weights[f"graph{layer}.bias"][:, None]).relu()
-            return dropout(x.flatten(2), self.dropout, step)
+            return dropout(x.flatten(2), self.dropout, noise)
         for layer in range(self.layers):
             x = graph_layers.gcn_convolution(x, operators[0], weights[f"graph{layer}.weight"])
-            x = dropout(batch_norm(weights, f"norm{layer}", x, step).relu(), self.dropout, step)
+            x = dropout(batch_norm(weights, f"norm{layer}", x, noise).relu(), self.dropout, noise)
         return x.mean(2)

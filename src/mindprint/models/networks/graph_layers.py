@@ -28,26 +28,28 @@ def scaled_laplacian(adjacency: Tensor) -> Tensor:
 
 
 def gcn_convolution(x: Tensor, operator: Tensor, weight: Tensor) -> Tensor:
-    """(fold, graph, node, input) -> (fold, graph, node, output)."""
+    """(model, graph, node, input) -> (model, graph, node, output)."""
     return project(operator @ x, weight)
 
 
 def chebyshev_convolution(x: Tensor, laplacian: Tensor, weight: Tensor) -> Tensor:
-    """sum_k T_k(L) x W_k, for x (fold, graph, node, input) and weight (fold, input, k, output).
+    """sum_k T_k(L) x W_k, for x (model, graph, node, input) and weight (model, input, k, output).
 
     Clenshaw's recurrence runs on the projected features, which are the narrower ones.
     """
     terms = project(x, weight.flatten(2)).flatten(0, 1).chunk(weight.shape[2], dim=-1)
     laplacian = laplacian.flatten(0, 1)
-    current, previous = terms[-1], None
+    current = terms[-1]
+    previous = None
     for k in reversed(range(len(terms) - 1)):
         term = terms[k] if previous is None else terms[k] - previous
-        current, previous = torch.baddbmm(term, laplacian, current, alpha=2 if k else 1), current
+        previous = current
+        current = torch.baddbmm(term, laplacian, previous, alpha=2 if k else 1)
     return current.unflatten(0, x.shape[:2])
 
 
 def pool_pairs(x: Tensor) -> Tensor:
-    """The maximum over nodes 2i and 2i + 1 of (fold, graph, node, unit); an odd last node stays."""
+    """The maximum over nodes 2i and 2i + 1 of (model, graph, node, unit). An odd node stays."""
     image = x.flatten(0, 1)[:, :, None].permute(0, 3, 1, 2)
     pooled = functional.max_pool2d(image, (2, 1), ceil_mode=True)
     return pooled.permute(0, 2, 3, 1).reshape(*x.shape[:2], -1, x.shape[-1])
@@ -75,7 +77,8 @@ def pooling_order(adjacency: np.ndarray, levels: int) -> np.ndarray:
             row[cluster] = 1 / len(cluster)
         first, second = np.triu_indices(n_paired, 1)
         heaviest = np.argsort(-(shares @ adjacency @ shares.T)[first, second], kind="stable")
-        free, partner = set(range(n_paired)), {}
+        free = set(range(n_paired))
+        partner = {}
         for a, b in zip(first[heaviest].tolist(), second[heaviest].tolist(), strict=True):
             if a in free and b in free:
                 free -= {a, b}

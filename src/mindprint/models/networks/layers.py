@@ -1,4 +1,4 @@
-"""Layers of stacked models: every weight and every activation has the fold as its first axis."""
+"""Layers of stacked models: every weight and every activation has the model as its first axis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 Arrays = dict[str, np.ndarray]
-Weights = dict[str, Tensor]
+Tensors = dict[str, Tensor]
+
+# A first layer starts small: a short training would never unlearn random weights on noisy inputs.
+FIRST_GAIN = 0.1
 
 
 class Initialiser:
@@ -18,11 +21,13 @@ class Initialiser:
 
     def __init__(self, stream: np.random.Generator) -> None:
         self.weights: Arrays = {}
-        self._stream = stream
+        # Some weights learn at a fraction of the rate. These broadcast against them.
+        self.relative_rates: Arrays = {}
+        self.stream = stream
 
     def layer(self, name: str, shape: Sequence[int], fan_in: float, bias: Sequence[int]) -> None:
         """Uniform weights of variance 1 / `fan_in`, and zero biases."""
-        draws = self._stream.random(tuple(shape), dtype=np.float32)
+        draws = self.stream.random(tuple(shape), dtype=np.float32)
         self.weights[f"{name}.weight"] = (draws - 0.5) * sqrt(12 / fan_in)
         self.weights[f"{name}.bias"] = np.zeros(bias, np.float32)
 
@@ -30,7 +35,7 @@ class Initialiser:
         self.layer(name, (inputs, outputs), inputs / gain**2, [outputs])
 
     def batch_norm(self, name: str, units: int) -> None:
-        for part, value in (("weight", 1), ("bias", 0), ("running_mean", 0), ("running_var", 1)):
+        for part, value in {"weight": 1, "bias": 0, "running_mean": 0, "running_var": 1}.items():
             self.weights[f"{name}.{part}"] = np.full(units, value, np.float32)
 
 
@@ -39,15 +44,14 @@ def is_trained(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Step:
+class Noise:
     """One training step's randomness. Layers that get None in its place are being evaluated.
 
-    Each fold draws from its own stream, on the CPU, so that its numbers depend neither on the
-    other folds nor on the device.
+    Each model draws from its own stream, on the CPU, so that its numbers depend neither on the
+    other models nor on the device.
     """
 
     streams: Sequence[np.random.Generator]
-    number: int
 
     def normal(self, like: Tensor) -> Tensor:
         draws = [stream.standard_normal(like.shape[1:], np.float32) for stream in self.streams]
@@ -62,27 +66,27 @@ class Step:
         return mask.view(like.shape).div_(1 - rate)
 
 
-def dropout(x: Tensor, rate: float, step: Step | None) -> Tensor:
-    return x if step is None or rate == 0 else x * step.dropout_mask(x, rate)
+def dropout(x: Tensor, rate: float, noise: Noise | None) -> Tensor:
+    return x if noise is None or rate == 0 else x * noise.dropout_mask(x, rate)
 
 
 def project(x: Tensor, weight: Tensor) -> Tensor:
-    """(fold, ..., input) times (fold, input, output)."""
+    """(model, ..., input) times (model, input, output)."""
     return torch.bmm(x.flatten(1, -2), weight).view(*x.shape[:-1], -1)
 
 
-def dense(weights: Weights, name: str, x: Tensor) -> Tensor:
-    """(fold, row, input) -> (fold, row, output)."""
+def dense(weights: Tensors, name: str, x: Tensor) -> Tensor:
+    """(model, row, input) -> (model, row, output)."""
     return torch.baddbmm(weights[f"{name}.bias"][:, None], x, weights[f"{name}.weight"])
 
 
-def batch_norm(weights: Weights, name: str, x: Tensor, step: Step | None) -> Tensor:
-    """Normalise the last axis, with statistics of each fold's own."""
+def batch_norm(weights: Tensors, name: str, x: Tensor, noise: Noise | None) -> Tensor:
+    """Normalise the last axis, with statistics of each model's own."""
     parts = [
         weights[f"{name}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
     ]
-    folds = [
-        functional.batch_norm(rows, mean, variance, weight, bias, training=step is not None)
+    models = [
+        functional.batch_norm(rows, mean, variance, weight, bias, training=noise is not None)
         for rows, mean, variance, weight, bias in zip(x.flatten(1, -2), *parts, strict=True)
     ]
-    return (torch.stack(folds) if len(folds) > 1 else folds[0]).view(x.shape)
+    return (torch.stack(models) if len(models) > 1 else models[0]).view(x.shape)

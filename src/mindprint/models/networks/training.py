@@ -1,12 +1,14 @@
-"""The training loop of every network: Adam on a stack of folds that do not affect one another.
+"""The training loop of every network: AdamW on a stack of models that do not affect one another.
 
-All folds of a stack step together on batches of one size. Each has its own random stream and its
-own epochs, which differ in length, and leaves the stack when it stops.
+All models of a stack step together on batches of one size. Each has its own random stream, and
+leaves the stack when its job stops. What is validated and kept is a running average of a model's
+weights, which is steadier than the weights of any one step.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from math import ceil, inf
+from itertools import accumulate
+from math import ceil
 
 import numpy as np
 import torch
@@ -14,16 +16,24 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from mindprint.errors import InputError, choose
-from mindprint.models.networks.layers import Arrays, Step, Weights, is_trained
+from mindprint.models.networks.layers import Arrays, Noise, Tensors, is_trained
+from mindprint.models.networks.validation import Calibration, Share
 
-# (weights, inputs, targets, step) -> the loss of each row, (fold, row).
-Loss = Callable[[Weights, Sequence[Tensor], Tensor, Step | None], Tensor]
-
-# A small cohort's epoch is a step or two, too few for patience alone to judge a model by.
-WARM_UP_STEPS = 100
-STACK_BYTES = 1_500_000_000
+# A CPU gains from stacking only while its models are small, and loses once they leave its cache.
+STACK_BYTES = {"cpu": 100_000_000, "cuda": 1_500_000_000}
 _CHUNK_FLOATS = 4_000_000
-_VALIDATE_ONE_IN = 6
+# The average looks back over a quarter of the steps so far, and at most over this many.
+_AVERAGED_STEPS = 50
+_LEAST_GAIN = 1e-3  # of the held-out loss, for an epoch to renew the patience
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What to minimise, and how to judge it. Tensors are (model, row, ...)."""
+
+    loss: Callable[[Tensors, Sequence[Tensor], Tensor, Noise | None], Tensor]
+    outputs: Callable[[Tensors, Sequence[Tensor], Tensor], Tensor]
+    calibrate: Callable[[np.ndarray, np.ndarray], Calibration]  # held-out outputs, and targets
 
 
 @dataclass(frozen=True)
@@ -31,31 +41,46 @@ class Schedule:
     epochs: int
     batch_size: int
     patience: int | None
+    least_steps: int  # a small cohort's epoch is too short for patience alone to judge by
     learning_rate: float
+    weight_decay: float
     floats_per_row: int  # of activations, roughly: it sizes stacks and chunks
     device: torch.device
 
 
 @dataclass(eq=False)
-class Fold:
-    """One model. Training replaces `weights` by those of its best epoch, and drops `table`."""
+class Job:
+    """One network to train: a model for each of `shares`, all from the same starting `weights`.
+
+    Training replaces `weights` by the first model's at the best epoch, and drops `table`.
+    """
 
     table: list[Tensor]  # the network's inputs and then the targets, each (row, ...)
-    fit_rows: np.ndarray
-    validation_rows: np.ndarray
+    shares: list[Share]
     weights: Arrays
+    relative_rates: Arrays
     stream: np.random.Generator
-    validation_losses: list[float] = field(default_factory=list)
     epochs: int = 0
+    calibrations: list[Calibration] = field(default_factory=list)  # one for each validated epoch
 
     def batch_size(self, most: int) -> int:
-        # Rounding up lets small folds of nearly one size share a stack.
-        return min(most, 8 * ceil(len(self.fit_rows) / 8))
+        """Batches of about one size. Rounding up lets jobs that differ a little share a stack."""
+        n_rows = len(self.shares[0].trained)
+        return min(most, 8 * ceil(n_rows / ceil(n_rows / most) / 8))
 
-    def shuffled_batches(self, size: int) -> list[np.ndarray]:
-        """One epoch. The last batch is filled up from the first."""
-        order = self.stream.permutation(self.fit_rows)
-        return list(np.resize(order, (ceil(len(order) / size), size)))
+    def best_epoch(self) -> int:
+        """Counted from one. Without validation, the latest epoch is the best."""
+        if not self.calibrations:
+            return self.epochs
+        return 1 + int(np.argmin(self.losses()))
+
+    def gains_within(self, epochs: int) -> bool:
+        """Whether the latest epochs have improved on all before them."""
+        losses = self.losses()
+        return bool(losses[-epochs:].min() < losses[:-epochs].min(initial=np.inf) - _LEAST_GAIN)
+
+    def losses(self) -> np.ndarray:
+        return np.array([calibration.loss for calibration in self.calibrations])
 
 
 def find_device(name: str) -> torch.device:
@@ -74,146 +99,197 @@ def chunks(n_rows: int, floats_per_row: int, device: torch.device) -> list[slice
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def validation_mask(y: np.ndarray, groups: np.ndarray, stream: np.random.Generator) -> np.ndarray:
-    """Every sixth group in the order of their mean target, which stratifies any kind of target."""
-    _, group = np.unique(groups, return_inverse=True)
-    means = np.bincount(group, y) / np.bincount(group)
-    order = np.lexsort((stream.random(len(means)), means))
-    if len(order) < _VALIDATE_ONE_IN:
-        return np.zeros(len(y), bool)
-    return np.isin(group, order[_VALIDATE_ONE_IN // 2 :: _VALIDATE_ONE_IN])
-
-
-def train(folds: Iterable[Fold], loss: Loss, schedule: Schedule) -> Iterator[Fold]:
-    """Yield each fold once trained, in order, holding about one stack in memory at a time."""
-    for stack in _stacks(folds, schedule):
+def train(jobs: Iterable[Job], objective: Objective, schedule: Schedule) -> Iterator[Job]:
+    """Yield each job once trained, in order, holding about one stack in memory at a time."""
+    for stack in _stacks(jobs, schedule):
         with torch.enable_grad():
-            _Stack(stack, loss, schedule).run()
+            _Stack(stack, objective, schedule).run()
         yield from stack
 
 
-def _stacks(folds: Iterable[Fold], schedule: Schedule) -> Iterator[list[Fold]]:
-    """Runs of folds that have the same shapes and fit in memory together."""
-    stack: list[Fold] = []
-    stack_shapes, stack_bytes = None, 0
-    for fold in folds:
-        batch_size = fold.batch_size(schedule.batch_size)
-        shapes = (batch_size, [weight.shape for weight in fold.weights.values()])
-        # Weights come with gradients, two moments and a best copy; tables are copied once.
-        size = 5 * sum(weight.nbytes for weight in fold.weights.values())
-        size += 2 * sum(part.nbytes for part in fold.table)
-        size += 8 * batch_size * schedule.floats_per_row
-        if stack and shapes != stack_shapes:
+def _stacks(jobs: Iterable[Job], schedule: Schedule) -> Iterator[list[Job]]:
+    """Runs of jobs that have the same shapes and fit in memory together."""
+    stack: list[Job] = []
+    stack_shapes = None
+    stack_bytes = 0
+    most_bytes = STACK_BYTES[schedule.device.type]
+    for job in jobs:
+        batch_size = job.batch_size(schedule.batch_size)
+        shapes = (batch_size, [weight.shape for weight in job.weights.values()])
+        # Weights come with gradients, two moments and an average; tables are copied once.
+        model_bytes = 5 * sum(weight.nbytes for weight in job.weights.values())
+        model_bytes += 8 * batch_size * schedule.floats_per_row
+        job_bytes = len(job.shares) * model_bytes + 2 * sum(part.nbytes for part in job.table)
+        if stack and (shapes != stack_shapes or stack_bytes + job_bytes > most_bytes):
             yield stack
-            stack, stack_bytes = [], 0
-        stack.append(fold)
-        stack_shapes, stack_bytes = shapes, stack_bytes + size
-        if stack_bytes + size > STACK_BYTES:
-            yield stack
-            stack, stack_bytes = [], 0
+            stack = []
+            stack_bytes = 0
+        stack.append(job)
+        stack_shapes = shapes
+        stack_bytes += job_bytes
     if stack:
         yield stack
 
 
-class _Stack:
-    def __init__(self, folds: Sequence[Fold], loss: Loss, schedule: Schedule) -> None:
-        self.folds, self.loss, self.schedule = list(folds), loss, schedule
-        device = schedule.device
-        self.starts = np.cumsum([0] + [len(fold.table[0]) for fold in folds[:-1]])
-        self.table = [
-            (torch.cat(parts) if len(parts) > 1 else parts[0]).to(device)
-            for parts in zip(*(fold.table for fold in folds), strict=True)
-        ]
-        for fold in folds:
-            fold.table = []
-        self.weights = {
-            name: torch.from_numpy(np.stack([fold.weights[name] for fold in folds])).to(device)
-            for name in folds[0].weights
-        }
-        self.means = [torch.zeros_like(weight) for weight in self.trained()]
-        self.squares = [torch.zeros_like(weight) for weight in self.trained()]
-        self.counts = [torch.zeros((), device=device) for _ in self.means]
-        self.steps = 0
+def balanced_batches(
+    rows: np.ndarray, y: np.ndarray, size: int, stream: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Endless passes over the rows, in batches that each span the targets `y` as the whole does.
 
-    def trained(self) -> list[Tensor]:
-        return [w.requires_grad_() for name, w in self.weights.items() if is_trained(name)]
+    A batch that leant toward one class would jolt every output that way. A pass repeats a few
+    rows to fill its batches.
+    """
+    n_batches = ceil(len(rows) / size)
+    while True:
+        shuffled = np.resize(stream.permutation(len(rows)), n_batches * size)
+        strata = rows[shuffled[np.argsort(y[shuffled], kind="stable")]].reshape(size, n_batches)
+        yield from stream.permuted(strata, axis=1).T
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    """One model of a stack. Its rows count in the stack's table."""
+
+    job: Job
+    stream: np.random.Generator
+    batches: Iterator[np.ndarray]
+    held_out: np.ndarray
+
+
+class _Stack:
+    def __init__(self, jobs: Sequence[Job], objective: Objective, schedule: Schedule) -> None:
+        self.jobs = list(jobs)
+        self.objective = objective
+        self.schedule = schedule
+        self.batch_size = jobs[0].batch_size(schedule.batch_size)
+        self.steps = 0
+        self.models: list[_Model] = []
+        starts = accumulate((len(job.table[0]) for job in jobs), initial=0)
+        for job, start in zip(jobs, starts, strict=False):
+            for share, stream in zip(job.shares, job.stream.spawn(len(job.shares)), strict=True):
+                y = job.table[-1].numpy()[share.trained]
+                batches = balanced_batches(share.trained + start, y, self.batch_size, stream)
+                self.models.append(_Model(job, stream, batches, share.held_out + start))
+        self.table = [
+            (torch.cat(parts) if len(parts) > 1 else parts[0]).to(schedule.device)
+            for parts in zip(*(job.table for job in jobs), strict=True)
+        ]
+        for job in jobs:
+            job.table = []
+        self.weights: Tensors = {}
+        for name in jobs[0].weights:
+            stacked = np.stack([model.job.weights[name] for model in self.models])
+            self.weights[name] = torch.from_numpy(stacked).to(schedule.device)
+        self.averages = {name: weight.clone() for name, weight in self.weights.items()}
+        # Adam's steps have one size, so a weight that it sees divided by its rate learns at it.
+        self.rates = {
+            name: torch.from_numpy(rate).to(self.weights[name])
+            for name, rate in jobs[0].relative_rates.items()
+        }
+        for name, rate in self.rates.items():
+            self.weights[name] /= rate
+        trained = list(filter(is_trained, self.weights))
+        self.means = {name: torch.zeros_like(self.weights[name]) for name in trained}
+        self.squares = {name: torch.zeros_like(self.weights[name]) for name in trained}
+        self.counts = {name: torch.zeros((), device=schedule.device) for name in trained}
+
+    def effective_weights(self) -> Tensors:
+        return self.weights | {name: self.weights[name] * rate for name, rate in self.rates.items()}
 
     def run(self) -> None:
-        size = self.folds[0].batch_size(self.schedule.batch_size)
-        queues: list[list[np.ndarray]] = [[] for _ in self.folds]
-        while self.folds:
-            queues = [
-                q or f.shuffled_batches(size) for q, f in zip(queues, self.folds, strict=True)
-            ]
-            self.descend(np.stack([queue.pop() for queue in queues]) + self.starts[:, None])
-            going = [i for i, queue in enumerate(queues) if queue or self.end_epoch(i)]
-            if len(going) < len(queues):
-                queues = [queues[i] for i in going]
+        while self.jobs:
+            self.descend()
+            going = [job for job in self.jobs if not self.ends_epoch(job) or self.review(job)]
+            if len(going) < len(self.jobs):
                 self.keep(going)
 
-    def losses(self, weights: Weights, rows: np.ndarray, step: Step | None) -> Tensor:
+    def ends_epoch(self, job: Job) -> bool:
+        return self.steps % ceil(len(job.shares[0].trained) / self.batch_size) == 0
+
+    def batch(self, rows: np.ndarray) -> tuple[list[Tensor], Tensor]:
+        """The inputs and targets of rows that are (model, row)."""
         index = torch.from_numpy(rows.ravel()).to(self.schedule.device)
         *inputs, y = (part.index_select(0, index).unflatten(0, rows.shape) for part in self.table)
-        return self.loss(weights, inputs, y, step)
+        return inputs, y
 
-    def descend(self, rows: np.ndarray) -> None:
+    def descend(self) -> None:
         self.steps += 1
-        trained = self.trained()
-        step = Step([fold.stream for fold in self.folds], self.steps)
-        total = self.losses(self.weights, rows, step).sum() / rows.shape[1]
-        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(total, trained)]
+        trained = [self.weights[name].requires_grad_() for name in self.means]
+        inputs, y = self.batch(np.stack([next(model.batches) for model in self.models]))
+        noise = Noise([model.stream for model in self.models])
+        total = (
+            self.objective.loss(self.effective_weights(), inputs, y, noise).sum() / self.batch_size
+        )
+        gradients = dict(zip(self.means, torch.autograd.grad(total, trained), strict=True))
+        decayed = [name for name in gradients if name.endswith(".weight")]
+        self.update({name: gradients.pop(name) for name in decayed}, self.schedule.weight_decay)
+        self.update(gradients, decay=0.0)
+        newest_share = max(4 / (self.steps + 3), 1 / _AVERAGED_STEPS)
         with torch.no_grad():
-            adam(
-                trained,
-                gradients,
-                self.means,
-                self.squares,
-                [],
-                self.counts,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=self.schedule.learning_rate,
-                weight_decay=0.0,
-                eps=1e-8,
-                maximize=False,
-            )
+            for name, weight in self.effective_weights().items():
+                self.averages[name].lerp_(weight, newest_share)
 
     @torch.no_grad()
-    def end_epoch(self, position: int) -> bool:
-        """Validate one fold, keep its weights if they are its best, and say whether it goes on."""
-        fold, schedule = self.folds[position], self.schedule
-        fold.epochs += 1
-        going = fold.epochs < schedule.epochs
-        own = {name: weight[position : position + 1] for name, weight in self.weights.items()}
-        is_best = not going
-        if schedule.patience is not None and len(fold.validation_rows):
-            rows = fold.validation_rows + self.starts[position]
-            parts = chunks(len(rows), schedule.floats_per_row, schedule.device)
-            loss = sum(float(self.losses(own, rows[None, part], None).sum()) for part in parts)
-            fold.validation_losses.append(loss / len(rows))
-            self.require_finite(loss < inf)
-            stale_epochs = fold.epochs - 1 - int(np.argmin(fold.validation_losses))
-            is_best = stale_epochs == 0
-            going &= stale_epochs < schedule.patience or self.steps < WARM_UP_STEPS
-        elif is_best:
-            self.require_finite(all(weight.isfinite().all() for weight in own.values()))
-        if is_best:
-            for name, weight in own.items():
-                torch.from_numpy(fold.weights[name]).copy_(weight[0])
+    def update(self, gradients: Tensors, decay: float) -> None:
+        adam(
+            [self.weights[name] for name in gradients],
+            [gradient.contiguous() for gradient in gradients.values()],
+            [self.means[name] for name in gradients],
+            [self.squares[name] for name in gradients],
+            [],
+            [self.counts[name] for name in gradients],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self.schedule.learning_rate,
+            weight_decay=decay,
+            decoupled_weight_decay=True,
+            eps=1e-8,
+            maximize=False,
+        )
+
+    @torch.no_grad()
+    def review(self, job: Job) -> bool:
+        """End an epoch: validate, keep the weights if they are the best, and say if it goes on."""
+        schedule = self.schedule
+        job.epochs += 1
+        positions = [i for i, model in enumerate(self.models) if model.job is job]
+        held_out = [part for position in positions for part in self.held_out_outputs(position)]
+        going = job.epochs < schedule.epochs
+        if held_out and schedule.patience is not None:
+            outputs, y = (torch.cat(parts).cpu() for parts in zip(*held_out, strict=True))
+            self.require_finite([outputs])
+            job.calibrations.append(self.objective.calibrate(outputs.double().numpy(), y.numpy()))
+            going &= job.gains_within(schedule.patience) or self.steps < schedule.least_steps
+        elif going:
+            return True
+        if job.best_epoch() == job.epochs:
+            kept = {name: average[positions[0]] for name, average in self.averages.items()}
+            self.require_finite(kept.values())
+            for name, weight in kept.items():
+                torch.from_numpy(job.weights[name]).copy_(weight)
         return going
 
-    def require_finite(self, is_finite: bool) -> None:
-        if not is_finite:
+    def held_out_outputs(self, position: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """One model's outputs and the targets, a chunk of its held-out rows at a time."""
+        rows = self.models[position].held_out
+        own = {name: average[position, None] for name, average in self.averages.items()}
+        for part in chunks(len(rows), self.schedule.floats_per_row, self.schedule.device):
+            inputs, y = self.batch(rows[None, part])
+            yield self.objective.outputs(own, inputs, y)[0], y[0]
+
+    def require_finite(self, tensors: Iterable[Tensor]) -> None:
+        if not all(tensor.isfinite().all() for tensor in tensors):
             raise InputError(
                 f"Training diverged after {self.steps} steps at a learning rate of "
                 f"{self.schedule.learning_rate:g}. Lower it, and check the data for extreme values."
             )
 
-    def keep(self, positions: list[int]) -> None:
-        self.folds = [self.folds[i] for i in positions]
-        self.starts = self.starts[positions]
-        self.weights = {name: weight.detach()[positions] for name, weight in self.weights.items()}
-        self.means = [mean[positions] for mean in self.means]
-        self.squares = [square[positions] for square in self.squares]
+    def keep(self, jobs: list[Job]) -> None:
+        positions = [i for i, model in enumerate(self.models) if model.job in jobs]
+        self.jobs = jobs
+        self.models = [self.models[i] for i in positions]
+        for tensors in (self.weights, self.averages, self.means, self.squares):
+            for name, tensor in tensors.items():
+                tensors[name] = tensor.detach()[positions]

@@ -1,7 +1,7 @@
 """The variational autoencoder, and the movie paper's classifier on its latents."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,36 +10,95 @@ from torch import Tensor
 
 from mindprint.models.networks.autoencoder import Autoencoding, LatentTransformer
 from mindprint.models.networks.estimator import Classifier
-from mindprint.models.networks.layers import Initialiser, Step, Weights
-from mindprint.models.networks.mlp import MLPClassifier
+from mindprint.models.networks.layers import Initialiser, Noise, Tensors
+from mindprint.models.networks.linear_start import plain_space
+from mindprint.models.ridge import RidgeClassifier
 from mindprint.models.training_set import TrainingSet
-
-# A single layer on a small cohort would barely leave its start at the networks' usual rate.
-_SOFTMAX_LEARNING_RATE = 0.01
 
 
 class VAE(LatentTransformer):
-    """Unsupervised latents; `y` is ignored. The settings are those of `Autoencoding`.
+    """A variational autoencoder: latents that are learnt without labels.
 
-    The defaults match `ContrastiveVAE`, with its two latent spaces as one. `active_latents_` is
-    {"latent": how many are in use}; zero means that the space has collapsed.
+    `fit` takes X of shape (n_samples, n_columns), without NaN, and `transform` gives the latent
+    means, (n_samples, latents). The defaults match `ContrastiveVAE`, with its two spaces as one.
+
+    Parameters
+    ----------
+    convolution : {"2d", "1d"}, default "2d"
+        Whether a matrix is an image or a sequence of rows. Features of regions are always a
+        sequence.
+    filters : tuple of int, default (64, 128)
+        The encoder's convolutions, of kernel 3 and stride 2.
+    decoder_filters : tuple of int, default ()
+        The decoder's transposed convolutions. With none, it is a linear map.
+    hidden : int, default 64
+        Units between the convolutions and the latents.
+    latents : int, default 32
+        The size of the latent space.
+    max_regions : int, default 24
+        Larger matrices are first reduced to their leading principal components.
+    divergence_weight : float, default 1.0
+        The weight of the Kullback-Leibler divergence beside the squared error.
+    layout : tuple of Block, optional
+        One block of features. By default, the upper triangle of one matrix.
+    random_state : int, default 0
+        Seeds the starting weights, the inner split and the training noise.
+    device : {"cpu", "cuda", "auto"}, default "cpu"
+        Where to train.
+    epochs : int, default 5
+        The most passes over the training rows.
+    batch_size : int, default 64
+        Rows in each step.
+    patience : int or None, default None
+        Stop after this many epochs without a gain on training people who are set aside. With None,
+        every epoch runs.
+    learning_rate : float, default 0.003
+        AdamW's step size.
+    weight_decay : float, default 0.0
+        AdamW's decay: each step shrinks the weights by this times the learning rate.
+
+    Attributes
+    ----------
+    active_latents_ : dict
+        Under "latent", how many latents are in use. Zero means that the space has collapsed.
+    weights_ : dict of ndarray
+        By "<layer>.weight" and "<layer>.bias".
+    n_epochs_ : int
+        How many epochs ran.
+    validation_losses_ : ndarray of shape (n_epochs_,)
+        Empty if nobody was set aside.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 45))  # 10 regions
+    >>> VAE(latents=4).fit(X).transform(X).shape
+    (60, 4)
     """
 
     def _encode_targets(self, y: Any) -> np.ndarray:
         return np.zeros(len(y), np.float32)
 
-    def _initialise(self, new: Initialiser, y: np.ndarray) -> None:
-        self._initialise_encoder(new, "encoder")
-        self._initialise_decoder(new, self.latents)
+    def _initialise(self, new: Initialiser, inputs: Sequence[Tensor], y: np.ndarray) -> None:
+        rows, variance = self._linear_problem(inputs[0])
+        space = plain_space(rows, self.latents, variance)
+        self._initialise_encoder(new, "encoder", inputs[0], space)
+        self._initialise_decoder(new, space)
 
     def _loss(
-        self, weights: Weights, inputs: Sequence[Tensor], y: Tensor, step: Step | None
+        self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor, noise: Noise | None
     ) -> Tensor:
-        latents, divergence = self._sample(weights, "encoder", inputs[0], step)
+        latents, divergence = self._sample(weights, "encoder", inputs[0], noise)
         return self._reconstruction_error(weights, latents, inputs[0]) + divergence
 
-    def _means(self, weights: Weights, inputs: Sequence[Tensor], step: Step | None) -> Tensor:
+    def _means(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
         return self._encode(weights, "encoder", inputs[0])[0]
+
+    def _sharpness(self, X: np.ndarray) -> np.ndarray:
+        """(latent,): one over the posterior's typical standard deviation."""
+        log_variances = self._evaluate(
+            lambda weights, inputs, _: self._encode(weights, "encoder", *inputs)[1], X
+        )
+        return np.asarray(np.exp(-log_variances.mean(axis=0) / 2))
 
     def _finish(self, X: np.ndarray, y: Any) -> None:
         self.active_latents_ = {"latent": self._count_active("encoder", X)}
@@ -49,44 +108,97 @@ class VAE(LatentTransformer):
 class VAEClassifier(Classifier, Autoencoding):
     """Ex-Convolutional VAE: a `VAE` trained without labels, then a softmax on its latent means.
 
-    The defaults are the movie paper's Table 4. The autoencoder trains for all `epochs`, and has
-    `active_latents_`; `patience`, `n_epochs_` and `validation_losses_` concern the softmax.
+    The layers are the movie paper's Table 4. The softmax is fitted as `RidgeClassifier` is, with
+    its penalty chosen by leaving out each group in turn. `fit(X, y, groups=None)` takes X of shape
+    (n_samples, n_columns), without NaN.
+
+    Parameters
+    ----------
+    convolution : {"2d", "1d"}, default "2d"
+        Whether a matrix is an image or a sequence of rows. Features of regions are always a
+        sequence.
+    filters : tuple of int, default (32, 64)
+        The encoder's convolutions, of kernel 3 and stride 2.
+    decoder_filters : tuple of int, default (64, 32)
+        The decoder's transposed convolutions. With none, it is a linear map.
+    hidden : int, default 32
+        Units between the convolutions and the latents.
+    latents : int, default 32
+        The size of the latent space.
+    max_regions : int, default 24
+        Larger matrices are first reduced to their leading principal components.
+    divergence_weight : float, default 1.0
+        The weight of the Kullback-Leibler divergence beside the squared error.
+    layout : tuple of Block, optional
+        One block of features. By default, the upper triangle of one matrix.
+    random_state : int, default 0
+        Seeds the starting weights, the inner split and the training noise.
+    device : {"cpu", "cuda", "auto"}, default "cpu"
+        Where to train.
+    epochs : int, default 10
+        The autoencoder's passes over the training rows.
+    batch_size : int, default 64
+        Rows in each step.
+    patience : int or None, default None
+        Stop after this many epochs without a gain on training people who are set aside. With None,
+        every epoch runs.
+    learning_rate : float, default 0.003
+        AdamW's step size.
+    weight_decay : float, default 0.0
+        AdamW's decay: each step shrinks the weights by this times the learning rate.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The order of the columns of `predict_proba` and `logits`.
+    active_latents_ : dict
+        Under "latent", how many latents are in use. Zero means that the space has collapsed.
+    weights_ : dict of ndarray
+        By "<layer>.weight" and "<layer>.bias".
+    n_epochs_ : int
+        How many epochs ran.
+    validation_losses_ : ndarray of shape (n_epochs_,)
+        Empty if nobody was set aside.
+
+    Examples
+    --------
+    >>> y = np.arange(60) % 2
+    >>> X = np.random.default_rng(0).normal(size=(60, 45)) + 2 * y[:, None]  # 10 regions
+    >>> model = VAEClassifier(epochs=2).fit(X[:40], y[:40])
+    >>> model.predict(X[40:44]).tolist()
+    [0, 1, 0, 1]
     """
 
-    epochs: int = 50
-    patience: int | None = 10
-    learning_rate: float = 1e-3
+    epochs: int = 10
     filters: tuple[int, ...] = (32, 64)
     decoder_filters: tuple[int, ...] = (64, 32)
     hidden: int = 32
-    # At full weight the latents collapse before this decoder has learnt to use them.
-    divergence_weight: float = 0.1
 
     def fit_together(self, sets: Sequence[TrainingSet]) -> Iterator[Self]:
+        """Yield one fitted clone per set, each as `fit` would leave it."""
         models = [clone(self) for _ in sets]
-        for model, one in zip(models, sets, strict=True):
-            model._adopt(one)
-        encoders = list(VAE(**self.get_params() | {"patience": None}).fit_together(sets))
-        encoded = [
-            replace(one, X=encoder.transform(one.X[one.rows]), rows=np.arange(len(one.rows)))
-            for encoder, one in zip(encoders, sets, strict=True)
-        ]
-        names = ("random_state", "device", "epochs", "batch_size", "patience")
-        softmax = MLPClassifier(layers=0, learning_rate=_SOFTMAX_LEARNING_RATE)
-        heads = softmax.set_params(**{n: getattr(self, n) for n in names}).fit_together(encoded)
-        for model, encoder, head in zip(models, encoders, heads, strict=True):
-            model.preprocessing_ = encoder.preprocessing_
-            model.active_latents_ = encoder.active_latents_
-            model.n_epochs_, model.validation_losses_ = head.n_epochs_, head.validation_losses_
-            # Fold the standardising of the latents into the output layer.
-            weight = head.weights_["output.weight"] * head.preprocessing_["gain"][:, None]
-            bias = head.weights_["output.bias"] - head.preprocessing_["mean"] @ weight
-            model.weights_ = encoder.weights_ | {"output.weight": weight, "output.bias": bias}
+        codes = [model._adopt(one)[1] for model, one in zip(models, sets, strict=True)]
+        encoders = VAE(**self.get_params()).fit_together(sets)
+        for model, one, y, encoder in zip(models, sets, codes, encoders, strict=True):
+            model._build_on(encoder, one.X[one.rows], y, one.groups)
             yield model
 
-    def _initialise_body(self, new: Initialiser) -> int:
-        self._initialise_encoder(new, "encoder")
+    def _build_on(self, encoder: VAE, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        # Latents all have about one spread. In units of their own uncertainty, those that hold
+        # much of a scan outweigh those that hold little more than noise.
+        sharpness = encoder._sharpness(X)
+        head = RidgeClassifier().fit(encoder.transform(X) * sharpness, y, groups)
+        self.weights_ = encoder.weights_ | {
+            "output.weight": (head.coef_ * sharpness).T.astype(np.float32, order="C"),
+            "output.bias": (head.intercept_ - head.coef_ @ head.mean_).astype(np.float32),
+        }
+        self.preprocessing_ = encoder.preprocessing_
+        self.active_latents_ = encoder.active_latents_
+        self.n_epochs_ = encoder.n_epochs_
+        self.validation_losses_ = encoder.validation_losses_
+
+    def _initialise_body(self, new: Initialiser, inputs: Sequence[Tensor]) -> int:
         return self.latents
 
-    def _body(self, weights: Weights, inputs: Sequence[Tensor], step: Step | None) -> Tensor:
+    def _body(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
         return self._encode(weights, "encoder", inputs[0])[0]
