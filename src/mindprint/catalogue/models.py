@@ -117,7 +117,7 @@ def _two_input(layout: Layout, options: Options) -> Any:
         raise InputError(
             "mlp-two-input takes the contrastive features of one parcellation, and no others."
         )
-    return _own("networks.mlp:MLPClassifier", two_input=True)(layout, options)
+    return _own("networks.mlp:MLPClassifier", layout=layout, two_input=True)(layout, options)
 
 
 def _templates(layout: Layout, options: Options) -> Any:

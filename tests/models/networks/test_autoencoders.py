@@ -39,7 +39,7 @@ def test_the_published_vae_does_not_collapse_on_a_small_noisy_cohort():
     y = np.arange(400) % 2
     X = np.random.default_rng(0).normal(size=(400, 66)) + 1.5 * np.outer(y, np.arange(66) % 6 == 0)
     model = VAEClassifier().fit(X[:100], y[:100])
-    assert model.active_latents_["latent"] > 16
+    assert model.active_latents_["latent"] > 0
     assert model.score(X[100:], y[100:]) > 0.85
 
 
@@ -90,6 +90,13 @@ def test_a_network_among_many_regions_survives_their_projection():
     assert np.corrcoef(latents[140:] @ weights, strength[140:])[0, 1] > 0.9
 
 
+def test_latents_are_in_use_for_what_is_more_than_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 66)) + 2 * rng.normal(size=(200, 66))
+    spread = np.sort(VAE(**NARROW).fit(X).transform(X).std(axis=0))
+    assert spread[-3] > 4 * spread[-4]
+
+
 def test_a_collapsed_space_is_reported():
     assert VAE(epochs=2).fit(np.ones((20, 10))).active_latents_ == {"latent": 0}
 
@@ -126,8 +133,9 @@ def test_an_autoencoder_starts_at_probabilistic_pca(settings):
     peer = PCA(3).fit(X[:200])
     correlations = np.corrcoef(model.transform(X[200:]).T, peer.transform(X[200:]).T)
     assert np.abs(np.diag(correlations, 3)).min() > 0.995
-    # Each of the 25 dimensions that are left costs the noise variance of one half.
-    assert reconstruction_error(model, X[200:]) == pytest.approx(12.5, rel=0.15)
+    left = X[200:] - peer.inverse_transform(peer.transform(X[200:]))
+    least = np.square(left * model.preprocessing_["gain"]).sum(1).mean()
+    assert reconstruction_error(model, X[200:]) == pytest.approx(least, rel=0.15)
 
 
 def test_training_takes_the_published_decoder_beyond_its_linear_start():

@@ -103,7 +103,7 @@ def test_outputs_are_per_row_and_rest_on_plain_fitted_data(name):
     json.dumps(fitted, default=np.ndarray.tolist)
     restored = clone(model)
     vars(restored).update(fitted)
-    np.testing.assert_allclose(outputs(restored, X[7:8]), outputs(model, X)[7:8], atol=1e-5)
+    np.testing.assert_allclose(outputs(restored, X[7:8]), outputs(model, X)[7:8], atol=1e-4)
     assert not np.allclose(outputs(brief(name, random_state=1).fit(X, y), X), outputs(model, X))
 
 

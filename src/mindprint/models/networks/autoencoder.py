@@ -26,7 +26,6 @@ _ACTIVE_VARIANCE = 0.01
 _COMPONENTS_SIDE = 12
 # Lifts a latent, whose spread is at most one, clear of the hidden layer's rectifier.
 _HIDDEN_OFFSET = 4.0
-_MOST_STARTING_ROWS = 2000
 _FULL_RATE_INPUTS = 8
 
 
@@ -108,7 +107,7 @@ class Autoencoding(Network):
             axes = linear_start.principal_axes(features, count)
             learnt["components"] = np.pad(axes, ((0, 0), (0, _COMPONENTS_SIDE**2 - count)))
             features = features @ axes
-        learnt["gain"] *= linear_start.noise_gain(features, self.latents)
+        learnt["gain"] *= linear_start.noise_gain(features)
         return learnt
 
     def _preprocess(self, learnt: Tensors, X: Tensor) -> list[Tensor]:
@@ -139,7 +138,7 @@ class Autoencoding(Network):
         new.dense(f"{name}.log_variance", self.hidden, self.latents)
         weights = new.weights
         count = min(self.latents, self.hidden)
-        rows = new.stream.permutation(len(images))[:_MOST_STARTING_ROWS]
+        rows = new.stream.permutation(len(images))[: linear_start.MOST_ROWS]
         reading = self._reading(weights, name, images[rows], space.means[rows, :count])
         weights[f"{name}.hidden.weight"][:, :count] = reading
         weights[f"{name}.hidden.bias"][:count] = _HIDDEN_OFFSET

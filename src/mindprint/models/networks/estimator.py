@@ -93,8 +93,8 @@ class Network(BaseEstimator, ABC):
         variance = np.square(X - mean).mean(axis=0, dtype=np.float64)
         blocks = self._blocks()
         for block, columns in zip(blocks, column_slices(blocks), strict=True):
-            # Edges share one unit, and one that varies more has more to tell.
-            if block.is_edges:
+            # Edges share one unit, as do latents, and one that varies more has more to tell.
+            if block.is_edges or block.unit == "latent":
                 variance[columns] = variance[columns].mean()
         # A column that is constant in training has untrained weights, so it is silenced.
         varies = (np.ptp(X, axis=0) > 0) & (variance > 0)

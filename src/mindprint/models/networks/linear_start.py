@@ -7,14 +7,16 @@ variance of one half, at which the negative log likelihood is the summed squared
 """
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Self
 
 import numpy as np
+from scipy.linalg import orth
 from sklearn.utils.extmath import randomized_svd
 
 NOISE_VARIANCE = 0.5
-# Where the latents could hold everything, the noise is still this share of a feature's variance.
-_LEAST_NOISE = 0.02
+MOST_ROWS = 2000  # that a start is worked out from
+_LEAST_NOISE = 0.02  # of the first singular value, for data that have no noise
 _ALTERNATIONS = 3
 
 
@@ -25,13 +27,19 @@ def principal_axes(X: np.ndarray, count: int) -> np.ndarray:
     return np.pad(axes, ((0, 0), (0, count - axes.shape[1])))
 
 
-def noise_gain(X: np.ndarray, latents: int) -> float:
-    """The factor that brings what `latents` components leave of X to the decoder's noise."""
-    total = float(np.square(X).sum(dtype=np.float64))
-    held = float(np.square(X @ principal_axes(X, latents)).sum(dtype=np.float64))
-    n_varying = max(1, np.count_nonzero(X.any(axis=0)))
-    noise = max((total - held) / max(1, n_varying - latents), _LEAST_NOISE * total / n_varying)
-    return float(np.sqrt(NOISE_VARIANCE * len(X) / noise)) if noise else 1.0
+def noise_gain(X: np.ndarray) -> float:
+    """The factor that makes the decoder's noise as large as any axis of mere noise in X.
+
+    A latent is then in use only where there is more than noise to hold. The threshold is Gavish and
+    Donoho's (2014), from the median singular value.
+    """
+    X = X[:: ceil(len(X) / MOST_ROWS), X.any(axis=0)]
+    if not X.size:
+        return 1.0
+    values = np.linalg.svd(X, compute_uv=False)
+    aspect = min(X.shape) / max(X.shape)
+    threshold = np.polyval([0.56, -0.95, 1.82, 1.43], aspect) * np.median(values)
+    return float(np.sqrt(NOISE_VARIANCE * len(X)) / max(threshold, _LEAST_NOISE * values[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +61,12 @@ class _Components:
 
     @classmethod
     def of(cls, X: np.ndarray, count: int, noise: float) -> Self:
-        axes = principal_axes(X, count)
+        return cls.along(principal_axes(X, count), X, noise)
+
+    @classmethod
+    def along(cls, axes: np.ndarray, X: np.ndarray, noise: float) -> Self:
         # An axis that varies less than the noise would be switched off for good, so none starts so.
-        return cls(axes, np.maximum(np.square(X @ axes).mean(axis=0), 1.03 * noise), noise)
+        return cls(axes, np.maximum(np.square(X @ axes).mean(axis=0), 1.01 * noise), noise)
 
     def space(self, X: np.ndarray) -> LinearSpace:
         signal = np.sqrt(self.variance - self.noise)
@@ -84,11 +95,22 @@ def contrastive_spaces(
     specific_noise = noise / float(is_target.mean())
     for _ in range(_ALTERNATIONS):
         unshared = shared.stretch(X, -1)
-        specific = _Components.of(unshared[is_target], latents, specific_noise).space(unshared)
+        axes = _specific_axes(unshared[is_target], shared.axes, specific_noise)
+        specific = _Components.along(axes, unshared[is_target], specific_noise).space(unshared)
         specific = replace(specific, loadings=shared.stretch(specific.loadings, +1))
         unspecific = X - specific.means @ specific.loadings
         shared = _Components.of(np.where(is_target[:, None], unspecific, X), latents, noise)
     return shared.space(unspecific), specific
+
+
+def _specific_axes(X: np.ndarray, shared_axes: np.ndarray, noise: float) -> np.ndarray:
+    """Those that vary more than the noise, and then spare ones that repeat no shared axis."""
+    count = shared_axes.shape[1]
+    axes = principal_axes(X, count)
+    used = axes[:, np.square(X @ axes).mean(axis=0) > noise]
+    taken = orth(np.hstack([shared_axes, used]))
+    spare = principal_axes(X - X @ taken @ taken.T, count)
+    return np.hstack([used, spare])[:, :count]
 
 
 def least_squares(X: np.ndarray, targets: np.ndarray, shrinkage: float) -> np.ndarray:

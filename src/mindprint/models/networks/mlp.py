@@ -12,9 +12,17 @@ from torch import Tensor
 from mindprint.errors import InputError
 from mindprint.features.layout import Block, Layout
 from mindprint.models.networks.estimator import Classifier, Predictor
-from mindprint.models.networks.layers import FIRST_GAIN, Initialiser, Noise, Tensors, dense, dropout
+from mindprint.models.networks.layers import (
+    FIRST_GAIN,
+    Arrays,
+    Initialiser,
+    Noise,
+    Tensors,
+    dense,
+    dropout,
+)
 from mindprint.models.networks.validation import Calibration, calibrate_numbers
-from mindprint.models.networks.whitening import Whitening
+from mindprint.models.networks.whitening import TOTAL_VARIANCE, Whitening
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -29,7 +37,7 @@ class _MLP(Predictor):
     _least_steps: ClassVar[int] = 60
 
     def _blocks(self) -> Layout:
-        return self.layout or (Block("columns", "", self.n_features_in_, "latent"),)
+        return self.layout or (Block("columns", "", self.n_features_in_, "region"),)
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -47,6 +55,14 @@ class _MLP(Predictor):
 
     def _n_shared(self) -> int:
         return self.n_features_in_ // 2 if self.two_input else 0
+
+    def _learn_preprocessing(self, X: np.ndarray) -> Arrays:
+        learnt = super()._learn_preprocessing(X)
+        # The shared latents get the size that whitening gives the specific ones.
+        shared = slice(self._n_shared())
+        variance = np.var(X[:, shared] * learnt["gain"][shared], axis=0).sum()
+        learnt["gain"][shared] *= np.sqrt(TOTAL_VARIANCE / (variance or 1.0))
+        return learnt
 
     def _preprocess(self, learnt: Tensors, X: Tensor) -> list[Tensor]:
         """The first layer's input, and the shared latents that join the second."""
@@ -104,7 +120,7 @@ class MLPClassifier(Classifier, _MLP):
         Whether X holds shared and then as many specific latents. The specific half then enters the
         first layer, and the shared half the second.
     layout : tuple of Block, optional
-        Any columns will do. Each is standardised, except that a block of edges is scaled as one.
+        Any columns will do. Each is standardised, except that edges or latents share one scale.
     random_state : int, default 0
         Seeds the starting weights, the inner split and the training noise.
     device : {"cpu", "cuda", "auto"}, default "cpu"
@@ -162,7 +178,7 @@ class MLPRegressor(RegressorMixin, _MLP):
         Whether X holds shared and then as many specific latents. The specific half then enters the
         first layer, and the shared half the second.
     layout : tuple of Block, optional
-        Any columns will do. Each is standardised, except that a block of edges is scaled as one.
+        Any columns will do. Each is standardised, except that edges or latents share one scale.
     random_state : int, default 0
         Seeds the starting weights, the inner split and the training noise.
     device : {"cpu", "cuda", "auto"}, default "cpu"

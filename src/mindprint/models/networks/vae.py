@@ -93,13 +93,6 @@ class VAE(LatentTransformer):
     def _means(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
         return self._encode(weights, "encoder", inputs[0])[0]
 
-    def _sharpness(self, X: np.ndarray) -> np.ndarray:
-        """(latent,): one over the posterior's typical standard deviation."""
-        log_variances = self._evaluate(
-            lambda weights, inputs, _: self._encode(weights, "encoder", *inputs)[1], X
-        )
-        return np.asarray(np.exp(-log_variances.mean(axis=0) / 2))
-
     def _finish(self, X: np.ndarray, y: Any) -> None:
         self.active_latents_ = {"latent": self._count_active("encoder", X)}
 
@@ -184,12 +177,16 @@ class VAEClassifier(Classifier, Autoencoding):
             yield model
 
     def _build_on(self, encoder: VAE, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
-        # Latents all have about one spread. In units of their own uncertainty, those that hold
-        # much of a scan outweigh those that hold little more than noise.
-        sharpness = encoder._sharpness(X)
-        head = RidgeClassifier().fit(encoder.transform(X) * sharpness, y, groups)
+        latents = encoder.transform(X)
+        centred = latents - latents.mean(axis=0)
+        # Each latent weighs by how far it moves the scans, so one that holds noise weighs little.
+        covariances = (centred.T @ (X - encoder.preprocessing_["mean"])) * encoder.preprocessing_[
+            "gain"
+        ]
+        scale = np.linalg.norm(covariances, axis=1) / (np.square(centred).sum(axis=0) + 1e-6)
+        head = RidgeClassifier().fit(latents * scale, y, groups)
         self.weights_ = encoder.weights_ | {
-            "output.weight": (head.coef_ * sharpness).T.astype(np.float32, order="C"),
+            "output.weight": (head.coef_ * scale).T.astype(np.float32, order="C"),
             "output.bias": (head.intercept_ - head.coef_ @ head.mean_).astype(np.float32),
         }
         self.preprocessing_ = encoder.preprocessing_

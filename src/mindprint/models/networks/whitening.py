@@ -14,7 +14,7 @@ import numpy as np
 # Directions are damped once they vary more than this many rows' share of the total variance.
 _SHRINKAGE = 4.0
 # Adam moves every weight by about the learning rate, so the inputs' size sets the layer's pace.
-_TOTAL_VARIANCE = 100.0
+TOTAL_VARIANCE = 100.0
 _MOST_DECOMPOSED = 4000
 
 
@@ -33,7 +33,7 @@ class Whitening:
     def of(cls, X: np.ndarray) -> tuple[Self, np.ndarray]:
         """The whitening of centred rows, and their coordinates."""
         if min(X.shape) > _MOST_DECOMPOSED:
-            scale = np.sqrt(_TOTAL_VARIANCE / X.shape[1], dtype=np.float32)
+            scale = np.sqrt(TOTAL_VARIANCE / X.shape[1], dtype=np.float32)
             return cls(scale, is_dual=False), X * scale
         is_dual = X.shape[1] > len(X)
         products = X @ X.T if is_dual else X.T @ X
@@ -43,7 +43,7 @@ class Whitening:
         variances = variances[varies]
         axes = axes[:, varies]
         gains = (variances + _SHRINKAGE * variances.sum() / len(X)) ** -0.5
-        gains *= np.sqrt(_TOTAL_VARIANCE / (variances @ gains**2 or 1.0))
+        gains *= np.sqrt(TOTAL_VARIANCE / (variances @ gains**2 or 1.0))
         if is_dual:
             gains /= np.sqrt(len(X) * variances)
         # Turning back from the axes spreads each direction over all coordinates. Along the axes
