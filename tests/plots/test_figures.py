@@ -129,7 +129,9 @@ def test_the_first_screen_ends_by_naming_what_carries_the_result(on_schaefer, sa
     names = on_schaefer.anatomy["anatomy"][[3, 60]].str.lower()
     header = re.search(r"<header>.*</header>", (saved / "report.html").read_text("utf-8"), re.S)[0]
     last = re.findall(r"<p>(.*?)</p>", header)[-1]
-    assert last.endswith(f"between the {names[3]} and the {names[60]} is stronger with patient.")
+    assert last.endswith(
+        f"between the {names[3]} and the {names[60]} is stronger in the patient group."
+    )
     assert on_schaefer.attributions.loc[0, ["region_a", "region_b"]].tolist() == ["4", "61"]
     assert on_schaefer.attributions.loc[0, "anatomy_a"].lower() == names[3]
 

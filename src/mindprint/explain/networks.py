@@ -22,6 +22,7 @@ from mindprint.stats.partial_correlation import nuisance_basis, unit_residuals
 # only if it moves by more than this many times what three quarters of the pairs move by.
 GLOBAL_MARGIN = 1.5
 _GLOBAL_QUANTILE = 0.25
+HIGHER = "higher "
 
 
 class NetworkIndex:
@@ -65,10 +66,10 @@ class Outcomes:
     @classmethod
     def of(cls, target: Target, info: SampleInfo, permutations: int, seed: int) -> "Outcomes":
         columns = target.columns(target.labels(np.arange(len(info.person))))
-        # "Stronger with autism" reads well; "with 1" or "with F" needs the column's name.
+        # "The autism group" reads well; "the 1 group" or "the F group" needs the column's name.
         names = [
             name if len(name) > 3 and name[0].isalpha() else f"{target.name} {name}"
-            for name in target.classes or [f"higher {target.name}"]
+            for name in target.classes or [f"{HIGHER}{target.name}"]
         ]
         known = np.flatnonzero(info.confounds.notna().all(axis=1))
         design = design_matrix(info.confounds.iloc[known], flexible=True)

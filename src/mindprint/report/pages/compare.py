@@ -152,7 +152,9 @@ def _matrices(result: Result) -> list[Item]:
         (a, b), own = max(pairs, key=lambda pair: pair[1]["significant"].sum())
         pair = where | {"group_a": a, "group_b": b}
         passed = own["significant"].sum()
-        items += passing_edge_figures(result, passed, f"{a} than with {b}", f"_{count}", where=pair)
+        items += passing_edge_figures(
+            result, passed, f"stronger in {a} than in {b}", f"_{count}", where=pair
+        )
     if len(parts) > _MOST_DRAWN_PARTS:
         items.append(
             Text(f"{len(parts) - _MOST_DRAWN_PARTS} more sets of matrices are in group_means.tsv.")

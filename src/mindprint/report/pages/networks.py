@@ -12,7 +12,7 @@ from mindprint.datasets.known_atlases import ATLAS_WORDS
 from mindprint.datasets.yeo import CEREBELLUM, SUBCORTEX
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.explain.networks import GLOBAL_MARGIN
+from mindprint.explain.networks import GLOBAL_MARGIN, HIGHER
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Table, Text
 from mindprint.report.pages.wording import joined, p_is
@@ -101,13 +101,12 @@ def evidence_items(
     if networks is None or networks["p_value"].isna().all():
         return edges
     pairs = passing(networks)
-    outcomes = networks["outcome"].unique()
-    outcome = outcomes[0] if len(outcomes) == 1 else "the class that the pair follows most"
     found = f"{len(pairs)} of the {len(networks)} pairs of networks pass"
     if len(pairs) < 2:
         found = f"{'One' if len(pairs) else 'None'} of the {len(networks)} pairs of networks passes"
+    stronger = _stronger(networks["outcome"])
     marks = "The pairs that pass are drawn large, with a star." if len(pairs) else "No pair passes."
-    caption = f"Pairs of networks. Red is stronger with {outcome}, and blue weaker. {marks}"
+    caption = f"Pairs of networks. Red is {stronger}, and blue weaker. {marks}"
     items: list[Item] = [
         Text(
             f"{found}. A pair passes if its connectivity follows the target{_given(result)}, and "
@@ -117,7 +116,7 @@ def evidence_items(
     ]
     columns = ["network_a", "network_b", "edges", "pattern", "p_value", "p_nonzero"]
     listed = networks.sort_values(["p_value", "p_nonzero"])
-    listed = listed[[*columns, "outcome"] if len(outcomes) > 1 else columns]
+    listed = listed[[*columns, *_varying(networks, "outcome")]]
     caption = (
         "Pairs of networks. The pattern is the mean partial correlation of their connections with "
         "the target. Both p-values are corrected over pairs."
@@ -128,12 +127,12 @@ def evidence_items(
 
 
 def passing_edge_figures(
-    result: Result[Any], count: int, outcome: str, suffix: str = "", **options: Any
+    result: Result[Any], count: int, stronger: str, suffix: str = "", **options: Any
 ) -> list[Item]:
     """The chord plot and the glass brain of `count` edges that pass, and nothing if none does."""
     if not count:
         return []
-    colours = f"Orange is stronger with {outcome}, and blue weaker."
+    colours = f"Orange is {stronger}, and blue weaker."
 
     def caption(most: int) -> str:
         which = "The one connection that passes."
@@ -163,16 +162,14 @@ def edge_items(result: Result[Any]) -> list[Item]:
         return [
             Text(f"No single connection passes its test, so none is drawn. Each was tested {test}.")
         ]
-    outcomes = edges["outcome"].unique()
-    outcome = outcomes[0] if len(outcomes) == 1 else "the class that they follow most"
     columns = ["anatomy_a", "anatomy_b", "network_a", "network_b", "pattern", "p_value"]
-    listed = passed[[*columns, "outcome"] if len(outcomes) > 1 else columns]
+    listed = passed[[*columns, *_varying(edges, "outcome", "parcellation")]]
     caption = (
         f"The connections that pass, each tested {test}. The pattern is a connection's partial "
         "correlation with the target, in the model's own features."
     )
     return [
-        *passing_edge_figures(result, len(passed), outcome),
+        *passing_edge_figures(result, len(passed), _stronger(passed["outcome"])),
         Table(listed, caption, "edges.tsv", _MOST_LISTED_EDGES),
     ]
 
@@ -212,6 +209,10 @@ def anatomy_sentences(result: Result[Any]) -> str:
     return " ".join(sentences)
 
 
+def _varying(table: pd.DataFrame, *columns: str) -> list[str]:
+    return [name for name in columns if table[name].nunique() > 1]
+
+
 def _given(result: Result[Any]) -> str:
     return f", given {joined(result.roles.confounds)}" if result.roles.confounds else ""
 
@@ -225,15 +226,26 @@ def _shift(networks: pd.DataFrame) -> str:
 
 
 def _ways(table: pd.DataFrame) -> pd.Series:
-    """Such as "weaker with autism"."""
-    directions = np.where(table["pattern"] > 0, "stronger with ", "weaker with ")
-    return directions.astype(object) + table["outcome"].astype(object)
+    """Such as "weaker in the autism group"."""
+    directions = np.where(table["pattern"] > 0, "stronger ", "weaker ")
+    return directions.astype(object) + table["outcome"].map(_with).astype(object)
+
+
+def _with(outcome: str) -> str:
+    return f"with {outcome}" if outcome.startswith(HIGHER) else f"in the {outcome} group"
+
+
+def _stronger(outcomes: pd.Series) -> str:
+    """Of several classes, each row has its own."""
+    if outcomes.nunique() > 1:
+        return "stronger in the group that the table names"
+    return f"stronger {_with(outcomes.iloc[0])}"
 
 
 def _pair_words(row: Any, is_given: bool) -> str:
     def named(network: str) -> str:
         if is_given:
-            return network
+            return f"the {network} network"
         lowered = network[0].lower() + network[1:]
         return f"the {lowered}" if network in (SUBCORTEX, CEREBELLUM) else f"the {lowered} network"
 
@@ -249,4 +261,6 @@ def _in_sentence(edge: pd.Series, end: str) -> str:
 
 def in_sentence(anatomy: str, region: str) -> str:
     """An anatomical name takes an article; a name from the user's table stays as it is."""
-    return anatomy if anatomy == region else f"the {anatomy[0].lower()}{anatomy[1:]}"
+    if anatomy.startswith(region):
+        return f"region {anatomy}" if region.isdigit() else anatomy
+    return f"the {anatomy[0].lower()}{anatomy[1:]}"
