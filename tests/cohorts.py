@@ -28,6 +28,35 @@ def with_runs(people):
     return replace(cohort, parcellations=(replace(cohort.parcellations[0], runs=runs),))
 
 
+def with_tables(cohort, **tables):
+    return replace(cohort, tables=tables)
+
+
+def measures(cohort, seed=0, effect=1.0):
+    """Twelve columns in unlike units, of which the first two are higher in patients."""
+    values = np.random.default_rng([9, seed]).normal(size=(len(cohort), 12))
+    values[:, :2] += effect * (cohort.column("group") == "patient").to_numpy()[:, None]
+    return pd.DataFrame(values * np.geomspace(0.01, 1000, 12), cohort.ids).add_prefix("m")
+
+
+def with_two_tasks(cohort, lacking=((), ())):
+    """Each scan's two halves, as the tasks rest and film, which the people in `lacking` lack."""
+    (whole,) = cohort.parcellations
+    halves = [
+        replace(
+            whole,
+            name=task,
+            task=task,
+            runs=tuple(
+                () if row in gone else (replace(run, values=np.array_split(run.values, 2)[half]),)
+                for row, (run,) in enumerate(whole.runs)
+            ),
+        )
+        for half, (task, gone) in enumerate(zip(("rest", "film"), lacking, strict=True))
+    ]
+    return replace(cohort, parcellations=tuple(halves))
+
+
 def from_edges(z, **columns):
     table = pd.DataFrame(columns, index=range(len(z)))
     return mindprint.Cohort.from_arrays(to_matrices(np.tanh(z), fill=1), table, matrices=True)

@@ -88,6 +88,8 @@ def predict(
     classes: bool | None = None,
     bins: str | Sequence[str] = (),
     permutations: int | None = None,
+    borrow: Any = (),
+    unsigned_lenders: bool = False,
     isfc_group: str | None = None,
     dominant_events: Any = None,
 ) -> Prediction:

@@ -27,15 +27,18 @@ from mindprint.evaluate.window_tests import event_resamples, new_events_verdict,
 from mindprint.explain.attribution import Explainer
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather
+from mindprint.explain.source_scores import share_table, source_shares
+from mindprint.explain.sources import column_tables, split_explanations
 from mindprint.explain.tables import explanation_tables
 from mindprint.features.combat import ComBat
 from mindprint.pipeline.pipeline import Pipeline
+from mindprint.pipeline.stack import Stack
 from mindprint.samples.finding_roles import find_roles
-from mindprint.samples.people import measure_people
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.visits import with_changed_targets
 from mindprint.samples.window_measures import WhitenedSeries
 from mindprint.samples.windows import Windows
+from mindprint.saving.new_people import explain_stack, info_as_trained, samples_for, was_trained_on
 from mindprint.saving.trained import TrainedModel
 
 
@@ -98,9 +101,7 @@ def apply(
     if settings.person is not None:
         choose("participant", settings.person, cohort.names()["participant_id"].unique())
     people = SampleInfo.of(cohort, roles)
-    required = _required_columns(model, cohort, people)
-    sites = required[model.site].to_numpy() if model.site in required else people.site
-    as_trained = replace(people, site=sites, confounds=required)
+    as_trained = info_as_trained(model, cohort, people)
     if model.window is None:
         task = _of_people(model, cohort, as_trained, target)
     else:
@@ -119,24 +120,10 @@ def _asked_roles(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -
     return Roles(settings.family, site, covariates)
 
 
-def _required_columns(model: TrainedModel, cohort: Cohort, people: SampleInfo) -> pd.DataFrame:
-    """What the pipeline harmonises or adjusts with, under the names that it had in training."""
-    table = pd.DataFrame(index=cohort.participants.index)
-    for name in model.required:
-        if name == model.site:
-            table[name] = people.site if any(people.site) else cohort.labels(name)
-            continue
-        table[name] = cohort.variable(name)
-        reason = f"no value for {name}; they count as average in it"
-        for person in table.index[table[name].isna()]:
-            cohort.ledger.add("filled in", reason, code="missing_covariate", participant_id=person)
-    return table
-
-
 def _of_people(
     model: TrainedModel, cohort: Cohort, people: SampleInfo, target: str | None
 ) -> _Task:
-    samples = Samples(*measure_people(cohort, model.measures, model.grid), people)
+    samples = samples_for(model, cohort, people)
     names = cohort.names()
     column = None if target is None else str(cohort.column(target).name)
     return _Task(model.pipeline, samples, names, _true_values(cohort, model, column), column)
@@ -178,7 +165,7 @@ def _run(
 ) -> Application:
     samples = task.samples
     samples.note_gaps(cohort.ledger)
-    for step in task.pipeline.branches[0].cleaning:
+    for step in (step for part in task.pipeline.parts for step in part.branches[0].cleaning):
         if isinstance(step, ComBat):
             note_unharmonised(cohort.ledger, set(samples.info.site) - set(step.sites_))
     outputs = task.pipeline.outputs(samples)
@@ -212,8 +199,13 @@ def _run(
             if scored[0].held.site is not None:
                 predictions["site"] = people.site
     explanations = _explain(model, task, settings.seed) if settings.explain == "auto" else []
+    explanations, of_tables = split_explanations(explanations, model.regions)
     if explanations:
         tables["fingerprints"] = explanation_tables(explanations, task.names)["fingerprints"]
+    tables |= column_tables(of_tables, task.names)
+    if isinstance(task.pipeline, Stack) and settings.explain == "auto":
+        shares = source_shares(task.pipeline, task.pipeline.source_logits(samples))
+        tables["source_fingerprints"] = share_table(shares, outputs, model.sources, task.names)
     return Application(
         analysis="apply",
         settings=settings,
@@ -227,6 +219,8 @@ def _run(
 
 
 def _explain(model: TrainedModel, task: _Task, seed: int) -> list[Explanation]:
+    if isinstance(task.pipeline, Stack):
+        return explain_stack(model, task.samples, seed)
     index = FeatureIndex(task.pipeline.layout, model.regions)
     explainer = Explainer(index, (), len(task.samples), seed=seed)
     found = explainer.explain(task.pipeline, model.baseline, task.samples)
@@ -261,15 +255,13 @@ def _scorable(
 ) -> np.ndarray:
     """The rows with a true value, of people who were not trained on."""
     person, units = samples.info.person, samples.info.groups
-    if model.signatures is None:
+    if not model.knows_its_people:
         reason = (
             "this model came without its signatures, so it could not be checked that none of "
             "these people were in its training set"
         )
         cohort.ledger.add("noted", reason, code="training_people_unchecked", caution=True)
-        trained_on = np.zeros(len(samples), dtype=bool)
-    else:
-        trained_on = np.isin(units, units[model.signatures.trained_on(cohort, samples)])
+    trained_on = np.isin(units, units[was_trained_on(model, cohort, samples)])
     unknown = np.isnan(truth) & ~trained_on
     for code, reason, mask in (
         ("trained_on", "predicted but not scored: was in the training set", trained_on),

@@ -1,6 +1,6 @@
 """The last of the reading, done before an analysis starts: people, regions, filters and events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -14,27 +14,29 @@ from mindprint.analyses.settings import (
     ConfoundSettings,
     InspectSettings,
     PeopleSettings,
+    PredictSettings,
     Sessions,
     SessionSettings,
     SupervisedSettings,
 )
-from mindprint.cohort import Cohort, Events, Regions, Run
+from mindprint.cohort import Cohort, Events
 from mindprint.cohort.codes import with_gaps
 from mindprint.cohort.column_names import column_about, displacement_column
 from mindprint.cohort.columns import find_column
 from mindprint.cohort.roles import NONE, Roles
-from mindprint.cohort.timing import require_clock, with_tr
+from mindprint.cohort.timing import with_tr
 from mindprint.datasets.anatomy import anatomy_table
-from mindprint.errors import InputError, listing
-from mindprint.read.alignment import align_regions
+from mindprint.errors import InputError
 from mindprint.read.events import events_from_table, read_events
 from mindprint.read.region_choice import select_regions
 from mindprint.runtime.caching import cached
-from mindprint.runtime.filtering import band_pass
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
+from mindprint.samples.as_trained import filtered, wrong_count
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.recognition import recognise
+from mindprint.samples.sources import scan_sources
 from mindprint.samples.visits import changes, has_sessions, split_visits, with_changed_targets
+from mindprint.saving.new_people import as_trained
 from mindprint.saving.trained import TrainedModel
 
 EventsSource: TypeAlias = str | Path | pd.DataFrame
@@ -44,19 +46,20 @@ def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
     """The chosen people and regions, recognised and filtered, with a ledger of their own."""
     _require_cohort(cohort)
     sessions = settings.sessions if isinstance(settings, SessionSettings) else "pool"
+    takes_sources = isinstance(settings, PredictSettings) or type(settings) is InspectSettings
 
     def compute() -> Cohort:
-        chosen = _choose_people(cohort, settings, sessions)
+        chosen = _choose_people(cohort if takes_sources else _scanned(cohort), settings, sessions)
         narrowed = chosen if settings.regions is None else select_regions(chosen, settings.regions)
         _refuse_oversize(narrowed)
         # People are told apart best by all their regions, unfiltered.
         rows = chosen.participants.index.get_indexer(narrowed.participants.index)
         whole = replace(narrowed, parcellations=tuple(p.take(rows) for p in chosen.parcellations))
-        recognised = recognise(whole, _sites(whole, settings))
-        return _filtered(replace(recognised, parcellations=narrowed.parcellations), settings.band)
+        recognised = _recognised(whole, settings)
+        return filtered(replace(recognised, parcellations=narrowed.parcellations), settings.band)
 
     choices = (settings.where, settings.max_fd, settings.regions, settings.band, str(settings.tr))
-    key = (cohort, sessions, *choices, *_label_columns(settings))
+    key = (cohort, sessions, takes_sources, *choices, *_label_columns(settings))
     prepared = cached(key, compute).with_own_ledger()
     # An atlas that does not fit is refused before the analysis, not after it.
     anatomy_of(prepared, settings)
@@ -68,8 +71,9 @@ def prepare_as_trained(cohort: Cohort, settings: ApplySettings, model: TrainedMo
     _require_cohort(cohort)
     sessions = _sessions_to_apply(cohort, settings.sessions, model)
     chosen = _choose_people(cohort.with_own_ledger(), settings, sessions)
-    recognised = recognise(_aligned(chosen, model.regions), _sites(chosen, settings))
-    return _filtered(recognised, model.band)
+    if len(chosen.parcellations) > len(model.regions) and not model.lenders:
+        raise wrong_count(chosen, model.regions)
+    return filtered(_recognised(as_trained(model, chosen), settings), model.band)
 
 
 def anatomy_of(cohort: Cohort, settings: PeopleSettings) -> pd.DataFrame:
@@ -111,6 +115,24 @@ def _require_cohort(cohort: object) -> None:
         )
 
 
+def _scanned(cohort: Cohort) -> Cohort:
+    if not cohort.parcellations:
+        raise InputError("This analysis needs scans, and the cohort has only tables.")
+    return cohort.keep(cohort.has_scans(), "lacks a scan that this analysis needs", "no_scan")
+
+
+def _recognised(cohort: Cohort, settings: PeopleSettings) -> Cohort:
+    """Task by task, among those who have its scans."""
+    for source in scan_sources(cohort):
+        own = source.own(cohort)
+        found = recognise(own, _sites(own, settings))
+        lookalikes = tuple(dict.fromkeys([*cohort.lookalikes, *found.lookalikes]))
+        cohort = replace(
+            cohort, ledger=found.ledger, duplicates=found.duplicates, lookalikes=lookalikes
+        )
+    return cohort
+
+
 def _sessions_to_apply(cohort: Cohort, asked: Sessions | None, model: TrainedModel) -> Sessions:
     sessions = asked or model.sessions
     if (sessions == "change") != (model.sessions == "change"):
@@ -130,7 +152,7 @@ def _choose_people(cohort: Cohort, settings: PeopleSettings, sessions: Sessions)
     if settings.where is not None:
         cohort = cohort.where(settings.where)
     if sessions != "pool":
-        cohort = with_gaps(split_visits(cohort, for_change=sessions == "change"), labels)
+        cohort = with_gaps(split_visits(_scanned(cohort), for_change=sessions == "change"), labels)
     if settings.tr is not None:
         cohort = with_tr(cohort, settings.tr)
     if settings.max_fd is not None:
@@ -157,46 +179,10 @@ def _sites(cohort: Cohort, settings: PeopleSettings) -> np.ndarray | None:
 
 
 def _refuse_oversize(cohort: Cohort) -> None:
-    largest = max(map(len, cohort.regions.values()))
+    largest = max(map(len, cohort.regions.values()), default=0)
     if len(cohort) > MAX_PEOPLE or largest > MAX_REGIONS:
         raise InputError(
             f"{len(cohort):,} people x {largest:,} regions is past the limit of {MAX_PEOPLE:,} "
             f"x {MAX_REGIONS:,}; one feature alone would take "
             f"{2 * len(cohort) * largest**2 / 1024**3:.3g} GB. Use --where or --regions."
         )
-
-
-def _filtered(cohort: Cohort, band: Sequence[float]) -> Cohort:
-    if not band:
-        return cohort
-    require_clock(cohort, "Band-pass filtering")
-    low_hz, high_hz = band
-    slowest = max(run.tr_s or 0 for p in cohort.parcellations for runs in p.runs for run in runs)
-    if low_hz >= 0.5 / slowest:
-        raise InputError(
-            f"The band starts at {low_hz:g} Hz, but scans with a TR of {slowest:g} s hold nothing "
-            f"above {0.5 / slowest:.3g} Hz. The band is in Hz, such as 0.01,0.1."
-        )
-
-    def filtered(person: int, run: Run) -> Run:
-        return replace(run, values=band_pass(run.values, low_hz, high_hz, run.tr_s or 0))
-
-    return cohort.map_runs(filtered)
-
-
-def _aligned(cohort: Cohort, regions: Mapping[str, Regions]) -> Cohort:
-    """Parcellations pair up by name, then by their regions' labels, then in order."""
-    if len(cohort.parcellations) != len(regions):
-        raise InputError(
-            f"The model was trained on {len(regions)} parcellations ({listing(regions)}), and "
-            f"{len(cohort.parcellations)} were given. Give one DATA for each."
-        )
-    free = list(cohort.parcellations)
-    aligned = []
-    for name, wanted in regions.items():
-        ranks = [
-            (p.name != name, p.name in regions, p.regions.labels != wanted.labels) for p in free
-        ]
-        best = free.pop(ranks.index(min(ranks)))
-        aligned.append(replace(align_regions(best, wanted), name=name))
-    return replace(cohort, parcellations=tuple(aligned))

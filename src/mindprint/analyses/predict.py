@@ -1,19 +1,21 @@
 """Can the brain data predict this, is that real, and which connections carry it?"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mindprint.analyses.inputs import load_events, prepare, with_roles
 from mindprint.analyses.keywords import takes_keywords
-from mindprint.analyses.results import Prediction
+from mindprint.analyses.results import Prediction, Tables
 from mindprint.analyses.settings import PredictSettings
-from mindprint.analyses.supervised import Candidate, Supervised, cleaning_of, splitting_of
+from mindprint.analyses.stacked import Stacked, with_sources
+from mindprint.analyses.supervised import Candidate, Part, Supervised, cleaning_of, splitting_of
 from mindprint.catalogue.features import OF_WINDOWS, Options
 from mindprint.catalogue.recipes import (
-    LINEAR,
     Recipe,
     assemble,
     linear_recipe,
@@ -24,7 +26,7 @@ from mindprint.cohort import Cohort, Events
 from mindprint.cohort.column_names import column_about
 from mindprint.cohort.roles import Roles
 from mindprint.errors import InputError
-from mindprint.evaluate import baselines, engine, scoring
+from mindprint.evaluate import baselines, scoring
 from mindprint.evaluate.audit import audit
 from mindprint.evaluate.engine import Inspector
 from mindprint.evaluate.held_out import HeldOut
@@ -41,9 +43,12 @@ from mindprint.evaluate.tables import Scored, chance_beside
 from mindprint.evaluate.targets import class_target, find_target, refuse_copies
 from mindprint.evaluate.verdicts import Verdict
 from mindprint.explain.dominant import DominantRegions
+from mindprint.explain.fingerprints import Explanation
 from mindprint.explain.linear import weight_table
 from mindprint.explain.selections import Selections
 from mindprint.explain.significance import family_wise_p, shuffled_residuals
+from mindprint.explain.source_scores import SourceScores
+from mindprint.explain.sources import split_explanations
 from mindprint.features.connectivity import KINDS
 from mindprint.features.layout import column_slices
 from mindprint.pipeline.fitting import Fitted
@@ -53,10 +58,12 @@ from mindprint.samples.measures import Measure, WholeSeries
 from mindprint.samples.people import measure_people
 from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.sources import Source, SourceSamples, measure_sources
 from mindprint.samples.visits import require_subtractable
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.samples.windows import Windows
-from mindprint.saving.trained import TrainedModel
+from mindprint.saving.borrowing import open_lenders
+from mindprint.saving.trained import Lenders, TrainedModel
 from mindprint.stats.shuffles import shuffles_within
 
 
@@ -83,8 +90,13 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
     """
     recipes = recipes_for(settings.model, settings.features, windows=False)
     require_libraries(recipes, settings.device, settings.explain)
+    lenders = open_lenders(settings.borrow, settings.unsigned_lenders)
     chosen = splitting_of(settings).people(prepare(cohort, settings))
     chosen, roles = with_roles(chosen, settings, [settings.target])
+    whole = chosen
+    if lenders:
+        whole = prepare(cohort, settings.model_copy(update={"regions": None, "band": ()}))
+    chosen, sources = with_sources(chosen, roles, settings, lenders, whole)
     reference = None
     if settings.isfc_group is not None:
         reference = prepare(cohort, settings.model_copy(update={"where": settings.isfc_group}))
@@ -100,7 +112,7 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
         events = load_events(
             settings.dominant_events, chosen, settings.state_column, settings.states
         )
-    return _Predicting(chosen, roles, reference, events, recipes, settings).run()
+    return _Predicting(chosen, roles, reference, events, recipes, sources, lenders, settings).run()
 
 
 class _Predicting:
@@ -113,6 +125,8 @@ class _Predicting:
         reference: Cohort | None,
         events: Events | None,
         recipes: list[Recipe],
+        sources: Sequence[Source],
+        lenders: Lenders,
         settings: PredictSettings,
     ) -> None:
         self.cohort = cohort
@@ -121,6 +135,7 @@ class _Predicting:
         self.events = events
         self.settings = settings
         self.recipes = recipes
+        self.sources = sources
         require_subtractable(cohort, (name for one in self.recipes for name in one.features))
         self.cleaning = cleaning_of(settings, roles)
         self.people = people = SampleInfo.of(cohort, roles)
@@ -137,9 +152,12 @@ class _Predicting:
         note_lone_sites(cohort, people.site)
         for fold in self.scheme.folds:
             self.cleaning.note_sites(cohort.ledger, people.site[fold.train], people.site[fold.test])
-        self.supervised = Supervised(cohort, settings, target, self.scheme, cohort.names())
+        about = (cohort, settings, target, self.scheme, cohort.names())
+        self.supervised = Stacked(*about, sources, lenders) if sources else Supervised(*about)
         needs_grid = any(WholeSeries() in recipe.measures for recipe in self.recipes)
-        self.grid = RunGrid.of(cohort, reference or cohort) if needs_grid else None
+        self.grid = (
+            RunGrid.of(cohort, reference or cohort) if needs_grid and cohort.regions else None
+        )
         self.samples = cache(self._measure)
         self._require_memory()
         self.resamples = scoring.resample(
@@ -172,21 +190,24 @@ class _Predicting:
         # Built first, so that a mistake in the last model's options costs no waiting.
         main, *others = [self._candidate(recipe) for recipe in self.recipes]
         final = supervised.final_fit(main)
-        is_cheap = engine.refits_shuffles_cheaply(main.pipeline)
+        parts = supervised.parts(main, final)
+        is_cheap = main.pipeline.refits_shuffles_cheaply
         selections = Selections(main.pipeline)
         inner = Inspector(baselines.leave_one_out_outputs, every_repeat=True)
         inspectors = list(selections.inspectors)
-        if is_cheap and main.recipe.kind == LINEAR:
+        if final.held_out is not None:
             inspectors.append(inner)
+        by_source = SourceScores(self.sources, main.samples, self.scheme.folds)
         held, explanations = supervised.cross_validate(
             main,
             is_main=True,
             shuffles=self._shuffles() if is_cheap or settings.permutations else None,
-            inspectors=inspectors,
-            p_values=self._edge_p_values(main, final) if supervised.explains(True) else None,
+            inspectors=[*inspectors, *by_source.inspectors],
+            p_values=list(map(self._edge_p_values, parts)) if supervised.explains(True) else (),
         )
         held = stratified(held, self.people, self.scheme.is_given)
         scored = [self._scored(main.recipe.name, "main", held)]
+        scored += by_source.scored(scored[0], self.cohort.ledger)
         for other in others:
             theirs, explained = supervised.cross_validate(other, is_main=False)
             scored.append(self._scored(other.recipe.name, "comparison", theirs.like(held)))
@@ -206,16 +227,12 @@ class _Predicting:
             tables["confounds"] = audit(
                 self.cohort, held, self.people.groups, self.scheme.is_crossed, skipped
             )
-        index = supervised.index(final.pipeline)
-        outputs = list(self.target.classes or [self.target.name])
-        weights = weight_table(final, index, outputs) if explanations else None
-        if weights is not None:
-            tables["weights"] = weights
-        if explanations and not settings.leak:
-            tables |= supervised.carrier_tables(
-                main, final, held, explanations[0], self.samples, self.permutations
-            )
-        tables |= selections.tables(index, self.cohort.ledger)
+        tables |= by_source.tables(scored, tables, supervised.names)
+        of_scans, _ = split_explanations(explanations, self.cohort.regions)
+        if explanations:
+            tables |= self._patterns(parts, held, of_scans)
+        if selections.inspectors:
+            tables |= selections.tables(supervised.index(final.pipeline), self.cohort.ledger)
         return Prediction(
             analysis="predict",
             settings=settings,
@@ -223,14 +240,38 @@ class _Predicting:
             roles=self.roles,
             tables=tables,
             scored=scored,
-            explanations=explanations,
+            explanations=of_scans,
             model=self._trained(main, final, verdicts[0].answer) if verdicts else None,
             target=self.target,
             recipes=self.recipes,
+            stacked=self.sources,
+        )
+
+    def _patterns(
+        self, parts: Sequence[Part | None], held: HeldOut, of_scans: Sequence[Explanation]
+    ) -> Tables:
+        """Each linear model's weights, and the edges and networks of the first scans."""
+        outputs = list(self.target.classes or [self.target.name])
+        weights = [
+            weight_table(part.final, part.supervised.index(part.final.pipeline), outputs)
+            for part in filter(None, parts)
+        ]
+        linear = [table for table in weights if table is not None]
+        tables = {"weights": pd.concat(linear, ignore_index=True)} if linear else {}
+        first = parts[0]
+        if first is None or not of_scans or self.settings.leak:
+            return tables
+
+        def measure(measures: tuple[Measure, ...]) -> Samples:
+            samples = self.samples(measures)
+            return samples.parts[0] if isinstance(samples, SourceSamples) else samples
+
+        return tables | first.supervised.carrier_tables(
+            first.candidate, first.final, first.own(held), of_scans[0], measure, self.permutations
         )
 
     def _measure(self, measures: tuple[Measure, ...]) -> Samples:
-        samples = Samples(*measure_people(self.cohort, measures, self.grid), self.people)
+        samples = measure_sources(self.sources, self.cohort, self.people, measures, self.grid)
         samples.note_gaps(self.cohort.ledger)
         leak = self.settings.leak
         return samples if leak is None else leaked(leak, samples, self.target, self.cohort)
@@ -240,6 +281,9 @@ class _Predicting:
         samples = self.samples(recipe.measures)
         n_classes = len(self.target.classes or ())
         options = Options(n_classes, settings.seed, settings.device, settings.encode)
+        if isinstance(self.supervised, Stacked):
+            stack = self.supervised.stack(recipe, samples, options, self.cleaning)
+            return Candidate(recipe, stack, samples)
         pipeline = self.supervised.pipeline(recipe, samples.layout, options, self.cleaning)
         dominant = pipeline.choose_regions
         if isinstance(dominant, DominantRegions) and self.events is not None:
@@ -290,24 +334,24 @@ class _Predicting:
             across_sizes=True,
         )
 
-    def _edge_p_values(
-        self, main: Candidate, final: Fitted
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        # Statistics are selected by the real labels, which shuffles could not match.
-        if not self.permutations or self.settings.leak or "statistics" in main.recipe.features:
+    def _edge_p_values(self, part: Part | None) -> tuple[np.ndarray, np.ndarray] | None:
+        if part is None or not self.permutations or self.settings.leak:
             return None
-        targets = self.target.columns(self.y)
-        residuals = shuffled_residuals(targets, self.people, self.permutations, self.settings.seed)
+        supervised, main, final, places = part
+        # Statistics are selected by the real labels, which shuffles could not match.
+        if any(block.feature == "statistics" for block in main.samples.layout):
+            return None
+        targets = self.target.columns(self.y[places >= 0])
+        info = main.samples.info
+        residuals = shuffled_residuals(targets, info, self.permutations, self.settings.seed)
         cleaned = final.pipeline.cleaned(main.samples)
-        return family_wise_p(cleaned, residuals, self.supervised.index(final.pipeline))
+        return family_wise_p(cleaned, residuals, supervised.index(final.pipeline))
 
     def _scored(self, model: str, role: str, held: HeldOut) -> Scored:
         role = "leak" if self.settings.leak else role
         return Scored(model, role, self.scheme.name, held, self.resamples)
 
-    def _covariate_models(
-        self, main: Candidate, held: HeldOut, inner: list[np.ndarray]
-    ) -> list[Scored]:
+    def _covariate_models(self, main: Candidate, held: HeldOut, inner: list[Any]) -> list[Scored]:
         """The covariates alone, and then with the brain; nothing, where there are none."""
         if not self.roles.confounds:
             return []

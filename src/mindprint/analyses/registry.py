@@ -23,6 +23,7 @@ class Analysis:
     questions: tuple[str, ...]
     events: Literal["none", "optional", "required"] = "none"
     takes_model: bool = False
+    takes_tables: bool = False
 
     @property
     def settings(self) -> "type[Settings]":
@@ -45,6 +46,7 @@ _ANALYSES = (
         "analyses.predict:predict",
         "report.pages.predict:page",
         ("above_chance", "beyond_covariates"),
+        takes_tables=True,
     ),
     Analysis(
         "decode",
@@ -64,6 +66,7 @@ _ANALYSES = (
         ("above_chance", "beats_guessing", "beyond_covariates"),
         events="optional",
         takes_model=True,
+        takes_tables=True,
     ),
     Analysis(
         "contrast",

@@ -23,6 +23,7 @@ from mindprint.errors import choose
 from mindprint.evaluate.tables import Scored
 from mindprint.evaluate.targets import Target
 from mindprint.explain.fingerprints import Explanation
+from mindprint.samples.sources import Source
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.saving.trained import TrainedModel
 
@@ -90,6 +91,7 @@ class Result(Generic[S]):
 class Prediction(Result[PredictSettings]):
     target: Target
     recipes: Sequence[Recipe]
+    stacked: Sequence[Source] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -170,6 +170,10 @@ class PredictSettings(SessionSettings, ConfoundSettings, EncoderSettings, Superv
     """Cut a numeric target: 2, 3 or 4 classes at training quantiles, or at cut points (7,10,13)."""
     permutations: Permutations | None = None
     """Shuffles for the test against chance; 1,000 by default. 0 skips the test."""
+    borrow: Several[Annotated[Any, Meaning.PATH]] = ()
+    """Saved models of other people, whose outputs become one more source each."""
+    unsigned_lenders: bool = False
+    """Vouch that a borrowed model without signatures was not trained on these people."""
     isfc_group: Expression | None = None
     """People who serve only as the ISFC reference; by default the training people do."""
     dominant_events: Annotated[Any, Meaning.PATH] = None

@@ -1,9 +1,10 @@
 """What `predict` and `decode` share: cross-validating recipes, explaining them, and the model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,12 @@ from mindprint.analyses.settings import ConfoundSettings, SupervisedSettings
 from mindprint.catalogue.cleaning import Cleaning
 from mindprint.catalogue.features import Options
 from mindprint.catalogue.recipes import Recipe, assemble, linear_recipe
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Regions
 from mindprint.cohort.roles import Roles
 from mindprint.errors import InputError
 from mindprint.evaluate import engine
-from mindprint.evaluate.engine import Inspector
+from mindprint.evaluate.comparisons import comparison_tables
+from mindprint.evaluate.engine import Inspector, Look
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.latents import active_latents, note_collapse
 from mindprint.evaluate.schemes import Splitting
@@ -33,10 +35,10 @@ from mindprint.evaluate.tables import (
 )
 from mindprint.evaluate.targets import Target
 from mindprint.evaluate.verdicts import Verdict, verdict_table
-from mindprint.explain.attribution import Explainer, training_baseline
+from mindprint.explain.attribution import Attributions, Explainer, training_baseline
 from mindprint.explain.dominant import DominantRegions
 from mindprint.explain.feature_index import FeatureIndex
-from mindprint.explain.fingerprints import Explanation
+from mindprint.explain.fingerprints import Explanation, attribution_table
 from mindprint.explain.network_scores import MOST_NETWORKS, network_scores
 from mindprint.explain.networks import (
     NetworkIndex,
@@ -45,6 +47,7 @@ from mindprint.explain.networks import (
     has_networks,
     network_patterns,
 )
+from mindprint.explain.sources import column_tables, split_explanations
 from mindprint.explain.tables import explanation_tables, explanations_of
 from mindprint.features.layout import Layout
 from mindprint.pipeline.fitting import Fitted
@@ -53,7 +56,7 @@ from mindprint.samples.measures import FisherZ, Measure
 from mindprint.samples.samples import Samples
 from mindprint.saving.encoding import as_stored
 from mindprint.saving.signatures import Signatures
-from mindprint.saving.trained import TrainedModel
+from mindprint.saving.trained import AnySignatures, TrainedModel
 
 
 def splitting_of(settings: SupervisedSettings) -> Splitting:
@@ -77,18 +80,44 @@ class Candidate:
     samples: Samples
 
 
+class Part(NamedTuple):
+    """One source of the main model, on its own people. `places` are each sample's row, or -1."""
+
+    supervised: "Supervised"
+    candidate: Candidate
+    final: Fitted
+    places: np.ndarray
+
+    def own(self, held: HeldOut) -> HeldOut:
+        held = held.take(self.places[held.rows] >= 0)
+        return replace(held, rows=self.places[held.rows])
+
+
+class Explaining(NamedTuple):
+    """How the samples that `have` one source of a model are explained, and under what name."""
+
+    name: str
+    explainer: Explainer
+    look: Look[dict[str, Attributions] | None]
+    have: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Supervised:
-    """One target under one scheme. `names` says who, and which event, each sample is."""
+    """One target under one scheme. `names` says who, and which event, each sample is.
+
+    Where the features are a table's, its `columns` stand in for regions.
+    """
 
     cohort: Cohort
     settings: SupervisedSettings
     target: Target
     scheme: Scheme
     names: pd.DataFrame
+    columns: dict[str, Regions] | None = field(default=None, kw_only=True)
 
     def index(self, pipeline: Pipeline) -> FeatureIndex:
-        return FeatureIndex(pipeline.layout, self.cohort.regions)
+        return FeatureIndex(pipeline.layout, self.columns or self.cohort.regions)
 
     def pipeline(
         self, recipe: Recipe, layout: Layout, options: Options, cleaning: Cleaning | None = None
@@ -105,17 +134,13 @@ class Supervised:
         methods = self.settings.explain
         return "none" not in methods and (is_main or bool(methods))
 
-    def cross_validate(
-        self,
-        candidate: Candidate,
-        is_main: bool,
-        *,
-        shuffles: np.ndarray | None = None,
-        inspectors: Sequence[Inspector[Any]] = (),
-        p_values: tuple[np.ndarray, np.ndarray] | None = None,
-    ) -> tuple[HeldOut, list[Explanation]]:
+    def parts(self, main: Candidate, final: Fitted) -> list[Part | None]:
+        """For each source; None for one that too few people had to be fitted."""
+        return [Part(self, main, final, np.arange(len(self.names)))]
+
+    def explaining(self, candidate: Candidate) -> list[Explaining]:
+        """For each source."""
         settings = self.settings
-        name = candidate.recipe.name
         explainer = Explainer(
             self.index(candidate.pipeline),
             tuple(dict.fromkeys(settings.explain)),
@@ -123,27 +148,42 @@ class Supervised:
             settings.players,
             settings.seed,
         )
-        attributions = Inspector(explainer)
+        everyone = np.ones(len(self.names), dtype=bool)
+        return [Explaining(candidate.recipe.name, explainer, explainer, everyone)]
+
+    def cross_validate(
+        self,
+        candidate: Candidate,
+        is_main: bool,
+        *,
+        shuffles: np.ndarray | None = None,
+        inspectors: Sequence[Inspector[Any]] = (),
+        p_values: Sequence[tuple[np.ndarray, np.ndarray] | None] = (),
+    ) -> tuple[HeldOut, list[Explanation]]:
+        """`p_values` are each source's, of its items and its regions."""
+        explaining = self.explaining(candidate) if self.explains(is_main) else []
+        attributions = [Inspector(one.look) for one in explaining]
         latents = Inspector(active_latents)
-        inspectors = [*inspectors, latents]
-        if self.explains(is_main):
-            inspectors.append(attributions)
         held = engine.cross_validate(
             candidate.pipeline,
             candidate.samples,
             self.target,
             self.scheme.folds,
-            label=f"Fitting {name}",
+            label=f"Fitting {candidate.recipe.name}",
             shuffles=shuffles,
-            inspectors=inspectors,
+            inspectors=[*inspectors, latents, *attributions],
         )
         ledger = self.cohort.ledger
         note_collapse(ledger, (fit for fold in latents.found for fit in fold))
-        if not attributions.found:
-            return held, []
-        return held, explanations_of(
-            name, explainer, attributions.found, held, self.target.classes, ledger, p_values
-        )
+        explanations = []
+        for one, inspector, tested in zip_longest(explaining, attributions, p_values):
+            if folds := [fold for fold in inspector.found if fold is not None]:
+                own = held.take(one.have[held.rows])
+                classes = self.target.classes
+                explanations += explanations_of(
+                    one.name, one.explainer, folds, own, classes, ledger, tested
+                )
+        return held, explanations
 
     def tables(
         self,
@@ -160,13 +200,18 @@ class Supervised:
         for column in map(self.cohort.labels, grouped_by):
             groupings[str(column.name)] = column[samples.info.person].to_numpy()
         main_scored = [one for one in scored if one.model == main.recipe.name]
+        of_scans, of_tables = split_explanations(explanations, self.cohort.regions)
         tables = {
             "verdicts": verdict_table(verdicts),
             "scores": score_table(scored),
             "predictions": prediction_table(scored, self.names, self.target.classes),
             "group_scores": group_table(main_scored, groupings, samples.info.groups, seed),
-            **explanation_tables(explanations, self.names),
+            **comparison_tables(scored, samples.info.groups),
+            **explanation_tables(of_scans, self.names),
+            **column_tables(of_tables, self.names),
         }
+        if of_tables:
+            tables["attributions"] = attribution_table(explanations)
         held = scored[0].held
         if held.null_outputs is not None:
             metric = main_metric(held)
@@ -229,18 +274,34 @@ class Supervised:
 
     def trained(self, main: Candidate, final: Fitted, above_chance: str) -> TrainedModel:
         rows = self._final_rows
-        samples = main.samples
+        return self._trained(
+            main,
+            replace(final.pipeline, model=as_stored(final.pipeline.model)),
+            training_baseline(final, main.samples, rows),
+            Signatures.of(self.cohort, main.samples.info.person[rows]),
+            above_chance,
+        )
+
+    def _trained(
+        self,
+        main: Candidate,
+        pipeline: Pipeline,
+        baseline: np.ndarray,
+        signatures: AnySignatures,
+        above_chance: str,
+    ) -> TrainedModel:
+        rows = self._final_rows
         return TrainedModel(
             name=main.recipe.name,
-            pipeline=replace(final.pipeline, model=as_stored(final.pipeline.model)),
+            pipeline=pipeline,
             measures=main.recipe.measures,
             regions=self.cohort.regions,
             band=self.settings.band,
             target=self.target.name,
             classes=self.target.classes,
             expected=self.target.expected(self.target.labels(rows)[rows]),
-            baseline=training_baseline(final, samples, rows),
-            signatures=Signatures.of(self.cohort, samples.info.person[rows]),
+            baseline=baseline,
+            signatures=signatures,
             above_chance=above_chance,
             cuts=self.target.cuts(rows),
         )

@@ -98,11 +98,16 @@ def assemble(
             if block.feature == feature.measure.name:
                 plain = Branch(source, block, replace(block, size=n_regions or block.size))
                 branches.append(_finished(feature.extend(plain, options), recipe, cleaning))
-    build = builder(recipe.name, recipe.model, options)
-    model = build(tuple(branch.output for branch in branches), options)
+    model = build_model(recipe, tuple(branch.output for branch in branches), options)
+    return Pipeline(tuple(branches), model, nuisance_of(recipe.model, cleaning))
+
+
+def build_model(recipe: Recipe, layout: Layout, options: Options) -> Any:
+    """The unfitted model, with the options that were given, for input laid out as `layout`."""
+    model = builder(recipe.name, recipe.model, options)(layout, options)
     for key, value in recipe.changes.items():
         _set_option(model, recipe.kind, key, value)
-    return Pipeline(tuple(branches), model, _nuisance(recipe.model, cleaning))
+    return model
 
 
 def _finished(branch: Branch, recipe: Recipe, cleaning: Cleaning) -> Branch:
@@ -118,7 +123,7 @@ def _finished(branch: Branch, recipe: Recipe, cleaning: Cleaning) -> Branch:
     return replace(branch, cleaning=(*first, *branch.cleaning), steps=steps)
 
 
-def _nuisance(model: ModelEntry, cleaning: Cleaning) -> Literal["confounds", "site"] | None:
+def nuisance_of(model: ModelEntry, cleaning: Cleaning) -> Literal["confounds", "site"] | None:
     if cleaning.adjust or (model.selects_edges and cleaning.has_confounds):
         return "confounds"
     return "site" if cleaning.harmonise else None

@@ -70,18 +70,18 @@ def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
             add(*flags, dest=name, nargs="+", action="extend", default=hidden, help=hidden)
         _add_settings(parser, settings.WorkerSettings)
     elif command == "inspect":
-        _add_data(parser)
+        _add_data(parser, takes_tables=True)
         _add_settings(parser.add_argument_group("settings"), settings.InspectSettings)
         _add_settings(parser.add_argument_group("reading the data"), settings.ReadSettings)
     else:
         _add_analysis(ANALYSES[command], parser)
 
 
-def _add_data(parser: argparse.ArgumentParser) -> None:
+def _add_data(parser: argparse.ArgumentParser, takes_tables: bool) -> None:
     parser.add_argument(
         "data",
         type=Path,
-        nargs="+",
+        nargs="*" if takes_tables else "+",
         metavar="DATA",
         help="a folder or stacked file for each parcellation",
     )
@@ -93,13 +93,22 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
         metavar="TABLE",
         help="repeat it to join tables",
     )
+    if takes_tables:
+        parser.add_argument(
+            "--table",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="PATH",
+            help="other measures per person, in a file or a folder; repeat it for more sources",
+        )
 
 
 def _add_analysis(analysis: Analysis, parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     if analysis.takes_model:
         add("saved", type=Path, metavar="MODEL", help="the output folder of predict or decode")
-    _add_data(parser)
+    _add_data(parser, analysis.takes_tables)
     if analysis.events != "none":
         add(
             "--events",

@@ -7,6 +7,7 @@ from mindprint.analyses.registry import ANALYSES, Analysis
 from mindprint.analyses.settings import (
     ExportSettings,
     InspectSettings,
+    PredictSettings,
     ReadSettings,
     WorkerSettings,
 )
@@ -33,13 +34,16 @@ def _take(given: dict[str, Any], settings: type[Settings]) -> dict[str, Any]:
 def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
     settings = _take(given, analysis.settings)
     # Checked first, so that a mistyped flag costs no waiting.
-    analysis.settings(**settings)
+    checked = analysis.settings(**settings)
     from mindprint.read.cohort import read_cohort
     from mindprint.report.files import write_result
     from mindprint.report.folder import result_folder
     from mindprint.saving.model_files import load_model
 
-    paths = [*given["data"], *given["participants"]]
+    tables = given.get("table", [])
+    paths = [*given["data"], *given["participants"], *tables]
+    if isinstance(checked, PredictSettings):
+        paths += map(Path, checked.borrow)
     inputs: dict[str, Any] = {}
     if given.get("events"):
         paths.append(given["events"])
@@ -50,7 +54,7 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
         inputs["model"] = load_model(given["saved"])
         reading["region_counts"] = list(map(len, inputs["model"].regions.values()))
     with result_folder(given["out"], paths) as folder:
-        cohort = read_cohort(given["data"], given["participants"], **reading)
+        cohort = read_cohort(given["data"], given["participants"], tables=tables, **reading)
         page = write_result(analysis.function(cohort=cohort, **inputs, **settings), folder)
     return "\n".join([page.summary(with_notes=True), _where(given["out"])]), 0
 
@@ -65,7 +69,9 @@ def _inspect(given: dict[str, Any]) -> tuple[str, int]:
     from mindprint.read.cohort import read_cohort
 
     settings = InspectSettings(**_take(given, InspectSettings))
-    cohort = read_cohort(given["data"], given["participants"], **_take(given, ReadSettings))
+    cohort = read_cohort(
+        given["data"], given["participants"], tables=given["table"], **_take(given, ReadSettings)
+    )
     return describe(prepare(cohort, settings)), 0
 
 

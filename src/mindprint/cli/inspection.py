@@ -26,6 +26,11 @@ def describe(cohort: Cohort) -> str:
             f"\n{parcellation.name}: {len(runs)} {kind}",
             f"  {len(regions)} regions, {places} coordinates: {listing(regions.names, 4)}",
         ]
+    for name in cohort.tables:
+        table = cohort.table(name).dropna(how="all")
+        lines.append(
+            f"\n{name}: {len(table)} rows of {table.shape[1]} columns: {listing(table, 4)}"
+        )
     columns = list(cohort.participants)
     lines += ["\nColumns:" if columns else "\nNo participants table."]
     lines += [f"  {name}: {_values(cohort, str(name))}" for name in columns[:_MOST_COLUMNS]]

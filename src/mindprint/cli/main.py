@@ -53,6 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             add_arguments(name, command)
     known, strays = parser.parse_known_args(words or ["--help"])
+    if strays and "table" in known:
+        # An optional DATA is otherwise looked for only right after MODEL.
+        command = choices.choices[known.command]
+        start = argparse.Namespace(command=known.command)
+        known, strays = command.parse_known_intermixed_args(words[1:], start)
     given = vars(known)
     try:
         if strays:

@@ -1,6 +1,6 @@
 """A cohort: people, their traits and their scans."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,12 +8,13 @@ import pandas as pd
 
 from mindprint.cohort.columns import as_labels, as_numbers, as_variable, plain_name
 from mindprint.cohort.ledger import Ledger
+from mindprint.cohort.measures import by_id, measures_of, repeated_rows
 from mindprint.cohort.regions import Regions
 from mindprint.cohort.rows import Doubts, Rows, choose_rows, one_row_each
-from mindprint.cohort.scans import Parcellation, Run
+from mindprint.cohort.scans import Arrays, Parcellation, Run
 from mindprint.cohort.screening import MIN_VOLUMES, find_duplicates, screen_runs
 from mindprint.cohort.where import matches
-from mindprint.errors import InputError, choose
+from mindprint.errors import InputError, choose, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,9 @@ class Cohort:
     one person's, and `lookalikes` groups of ids whose scans make that likely. `sources` maps each
     input file to its hash, and `levels` says what a coded column's values stand for. Methods
     return a new cohort.
+
+    `tables` hold other measures, indexed by id. With them, or with several tasks, a person may lack
+    scans, and there may be no parcellation.
 
     Where a table has a row per visit, `rows` keeps the tables, and `where` chooses among their
     rows. A column that still differs between a person's rows is in `doubts`, as is one that could
@@ -56,13 +60,15 @@ class Cohort:
     doubts: Doubts = field(default_factory=dict)
     visits: pd.DataFrame | None = None
     is_change: bool = False
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
     def from_arrays(
         cls,
-        arrays: Iterable[np.ndarray],
+        arrays: Arrays | Mapping[str, Arrays] | None,
         participants: pd.DataFrame | None = None,
         *,
+        tables: Mapping[str, pd.DataFrame] | None = None,
         regions: Regions | None = None,
         tr_s: float | None = None,
         matrices: bool = False,
@@ -73,8 +79,12 @@ class Cohort:
         Parameters
         ----------
         arrays : one (time, region) series per person
+            Or such a list for each of several tasks, by name. With tasks or `tables`, a person
+            who has no scan is None, and so is `arrays` if nobody has one.
         participants : DataFrame, a row per array, in the same order
             Ids come from its `participant_id` column, or else from its index.
+        tables : other measures, as a DataFrame for each source, by name
+            Ids come from `participant_id` or the index. With neither, rows are in the same order.
         regions : what the columns are; by default they are numbered from 1
         tr_s : the repetition time in seconds
         matrices : whether the arrays are (region, region) matrices of Pearson r instead
@@ -85,27 +95,43 @@ class Cohort:
         >>> Cohort.from_arrays(np.random.default_rng(0).normal(size=(20, 100, 8)))
         <Cohort of 20 people: data (8 regions)>
         """
-        runs = [Run(np.asarray(a, np.float32), tr_s=tr_s, is_matrix=matrices) for a in arrays]
-        table = (
-            pd.DataFrame(index=range(1, len(runs) + 1)) if participants is None else participants
+        by_task = {} if arrays is None else arrays
+        by_task = by_task if isinstance(by_task, Mapping) else {"": by_task}
+        parcellations = tuple(
+            Parcellation.from_arrays(own, name, task, regions, tr_s, matrices)
+            for task, own in by_task.items()
         )
-        if "participant_id" in table:
-            table = table.set_index("participant_id")
-        table = table.set_axis(pd.Index(table.index.astype(str), name="participant_id"))
-        if len(table) != len(runs) or not runs or not table.index.is_unique:
+        counts = [len(one.runs) for one in parcellations]
+        if participants is None and not counts:
+            raise InputError("Without arrays, give the participants table.")
+        table = (
+            pd.DataFrame(index=range(1, counts[0] + 1)) if participants is None else participants
+        )
+        table = by_id(table)
+        if set(counts) - {len(table)} or not len(table) or not table.index.is_unique:
             raise InputError(
-                f"Found {len(runs)} arrays and {len(table)} participant rows with "
+                f"Found {listing(counts or [0])} arrays and {len(table)} participant rows with "
                 f"{table.index.nunique()} distinct ids. Give one array and one id per person."
             )
-        regions = regions or Regions.numbered(runs[0].values.shape[-1])
-        return cls(table, (Parcellation(name, regions, tuple((run,) for run in runs)),)).screened()
+        ledger = Ledger()
+        measures = {
+            str(key): measures_of(own, table.index, key, ledger)
+            for key, own in (tables or {}).items()
+        }
+        return cls(table, parcellations, ledger, tables=measures).screened()
 
     def __len__(self) -> int:
         return len(self.participants)
 
     def __repr__(self) -> str:
-        parts = ", ".join(f"{p.name} ({len(p.regions)} regions)" for p in self.parcellations)
-        return f"<Cohort of {len(self)} people: {parts}>"
+        return f"<Cohort of {len(self)} people: {', '.join(self.contents())}>"
+
+    def contents(self) -> list[str]:
+        """Each parcellation and table, with its size."""
+        return [
+            *(f"{p.name} ({len(p.regions)} regions)" for p in self.parcellations),
+            *(f"{name} ({table.shape[1]} columns)" for name, table in self.tables.items()),
+        ]
 
     def _repr_html_(self) -> str:
         parcellations = pd.DataFrame(
@@ -135,6 +161,29 @@ class Cohort:
     def regions(self) -> dict[str, Regions]:
         """Each parcellation's regions, by its name."""
         return {parcellation.name: parcellation.regions for parcellation in self.parcellations}
+
+    @property
+    def tasks(self) -> dict[str, tuple[str, ...]]:
+        """The names of each task's parcellations. The only task is called ""."""
+        return {
+            task: tuple(one.name for one in self.parcellations if one.task == task)
+            for task in dict.fromkeys(one.task for one in self.parcellations)
+        }
+
+    def has_scans(self, parcellations: Collection[str] | None = None) -> np.ndarray:
+        """Who has runs in all of these parcellations; by default, in all."""
+        has = np.full(len(self), bool(self.parcellations))
+        for one in self.parcellations:
+            if parcellations is None or one.name in parcellations:
+                has &= np.array([bool(runs) for runs in one.runs], dtype=bool)
+        return has
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of `tables`, with a row for each of `ids`. A person's row serves all their visits."""
+        table = self.tables[name]
+        is_by_row = self.visits is None or table.index.isin(self.visits.index).any()
+        keys = self.ids if is_by_row else self.names()["participant_id"].to_numpy()
+        return table.reindex(keys).set_axis(self.participants.index)
 
     def column(self, name: str) -> pd.Series:
         """A column of the participants table, whatever the case and spacing of its name."""
@@ -175,13 +224,12 @@ class Cohort:
         ledger = self.ledger.copy()
         for person in self.ids[~mask]:
             ledger.add("left out", reason, code=code, participant_id=person)
-        rows = np.flatnonzero(mask)
-        return replace(
-            self,
-            participants=self.participants.iloc[rows],
-            parcellations=tuple(parcellation.take(rows) for parcellation in self.parcellations),
-            ledger=ledger,
-        )
+        return replace(self.take(np.flatnonzero(mask)), ledger=ledger)
+
+    def take(self, rows: np.ndarray) -> "Cohort":
+        """Some of the people, with the same ledger."""
+        parcellations = tuple(parcellation.take(rows) for parcellation in self.parcellations)
+        return replace(self, participants=self.participants.iloc[rows], parcellations=parcellations)
 
     def map_runs(self, change: Callable[[int, Run], Run]) -> "Cohort":
         """Replace each run by `change(person's position, run)`."""
@@ -214,15 +262,22 @@ class Cohort:
         """Mark dead regions as missing, leave out unusable runs, and notice duplicate scans."""
         ledger = self.ledger.copy()
         parcellations = tuple(screen_runs(p, self.ids, ledger) for p in self.parcellations)
-        usable = np.all([[bool(own) for own in p.runs] for p in parcellations], axis=0)
         cohort = replace(self, parcellations=parcellations, ledger=ledger)
+        usable = np.zeros(len(self), dtype=bool)
+        for names in cohort.tasks.values():
+            usable |= cohort.has_scans(names)
+        for table in self.tables.values():
+            usable |= self.participants.index.isin(table.index)
         cohort = cohort.keep(
             usable, f"no run with signal in {MIN_VOLUMES} or more volumes", "no_run"
         )
-        pairs = sorted({pair for p in cohort.parcellations for pair in find_duplicates(p)})
-        duplicates = tuple((cohort.ids[first], cohort.ids[second]) for first, second in pairs)
+        found = {pair for p in cohort.parcellations for pair in find_duplicates(p)}
+        found |= {pair for name in self.tables for pair in repeated_rows(cohort.table(name))}
+        duplicates = tuple(
+            (cohort.ids[first], cohort.ids[second]) for first, second in sorted(found)
+        )
         for first, second in duplicates:
-            reason = f"duplicate of the scan of {first}; the two stay on one side of every split"
+            reason = f"duplicate of the data of {first}; the two stay on one side of every split"
             cohort.ledger.add("noted", reason, code="same_person", participant_id=second)
         return replace(cohort, duplicates=duplicates)
 

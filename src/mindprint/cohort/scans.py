@@ -1,11 +1,14 @@
 """A person's scans in one parcellation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mindprint.cohort.regions import Regions
+
+# A scan for each person, or None.
+Arrays = Iterable[np.ndarray | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +50,36 @@ def mean_displacement(runs: Sequence[Run]) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Parcellation:
-    """Everyone's runs on one list of regions; `runs[i]` belongs to the cohort's i-th person."""
+    """Everyone's runs on one list of regions; `runs[i]` belongs to the cohort's i-th person.
+
+    In a cohort of several sources, a person may have none, and `task` names one of several tasks.
+    """
 
     name: str
     regions: Regions
     runs: tuple[tuple[Run, ...], ...]
+    task: str = ""
+
+    @classmethod
+    def from_arrays(
+        cls,
+        arrays: Arrays,
+        name: str,
+        task: str,
+        regions: Regions | None,
+        tr_s: float | None,
+        matrices: bool,
+    ) -> "Parcellation":
+        runs = tuple(
+            ()
+            if one is None
+            else (Run(np.asarray(one, np.float32), tr_s=tr_s, is_matrix=matrices),)
+            for one in arrays
+        )
+        width = next((own[0].values.shape[-1] for own in runs if own), 0)
+        return cls(
+            f"{name}_{task}" if task else name, regions or Regions.numbered(width), runs, task
+        )
 
     def take(self, people: Sequence[int] | np.ndarray) -> "Parcellation":
         return replace(self, runs=tuple(self.runs[person] for person in people))

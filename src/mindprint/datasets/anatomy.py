@@ -47,6 +47,8 @@ def anatomy_table(
             f"--anatomy names {len(atlases)} atlases for {len(parcellations)} parcellations "
             f"({listing(parcellations)}). Give one for each, in order; 'auto' skips one."
         )
+    if not parcellations:
+        return pd.DataFrame(columns=[*_COLUMNS, *XYZ, "atlas", "grouping"])
     without = [name for name, regions in parcellations.items() if regions.networks is None]
     if networks == "given" and without:
         raise InputError(

@@ -66,9 +66,12 @@ def audit(
 
 def scan_properties(cohort: Cohort) -> pd.DataFrame:
     """What a model could read from the scans that is not connectivity."""
-    rows = []
+    rows: list[dict[str, float]] = []
     for person in range(len(cohort)):
-        everywhere = [parcellation.runs[person] for parcellation in cohort.parcellations]
+        everywhere = [one.runs[person] for one in cohort.parcellations if one.runs[person]]
+        if not everywhere:
+            rows.append({})
+            continue
         series = [run for run in everywhere[0] if not run.is_matrix]
         acquired = sum(len(run.values) for run in series) or np.nan
         kept = sum(run.kept_volumes.sum() for run in series) or np.nan

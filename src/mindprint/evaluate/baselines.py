@@ -10,8 +10,7 @@ from mindprint.evaluate.held_out import HeldOut, mean_over_repeats
 from mindprint.evaluate.splits import Fold, assign_folds, joint_codes, named_scheme
 from mindprint.evaluate.targets import Target
 from mindprint.features.covariates import CovariateDesign
-from mindprint.models.outputs import model_outputs, outputs_from_logits
-from mindprint.models.protocols import HasHeldOutLogits
+from mindprint.models.outputs import model_outputs
 from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
@@ -25,10 +24,9 @@ _EXTERNAL_SCHEME = f"kfold:5:{_MOST_REPEATS}"
 _LOGIT_LIMIT = 7.0
 
 
-def leave_one_out_outputs(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
-    """An inspector for the ridge model, which has its training side's held-out outputs for free."""
-    model: HasHeldOutLogits = fitted.pipeline.model
-    return outputs_from_logits(model, model.held_out_)
+def leave_one_out_outputs(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray | None:
+    """An inspector. The ridge and stacks have their training side's held-out outputs for free."""
+    return fitted.held_out
 
 
 def inner_outputs(

@@ -1,6 +1,6 @@
 """The one cross-validation engine. Every model's every score passes through it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -11,9 +11,11 @@ from mindprint.errors import InputError, listing
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.splits import Fold
 from mindprint.evaluate.targets import Target
-from mindprint.models.training_set import FitsNulls, FitsTogether
+from mindprint.models.training_set import FitsTogether
 from mindprint.pipeline.fitting import FitRequest, Fitted, fit_all
 from mindprint.pipeline.pipeline import Pipeline
+from mindprint.pipeline.stack import Stack
+from mindprint.pipeline.stacking import fit_stack
 from mindprint.runtime.limits import require_memory
 from mindprint.runtime.progress import track
 from mindprint.runtime.workers import parallel_map
@@ -53,7 +55,7 @@ def cross_validate(
     """
     for fold in folds:
         _check(fold, samples, target)
-    at_once = shuffles if refits_shuffles_cheaply(pipeline) else None
+    at_once = shuffles if pipeline.refits_shuffles_cheaply else None
     # Workers get copies that have found nothing yet.
     blank = [replace(inspector, found=[]) for inspector in inspectors]
     task = partial(_run, pipeline, samples, target, at_once, blank)
@@ -76,20 +78,15 @@ def fit_on_everyone(
     pipeline: Pipeline, samples: Samples, target: Target, rows: np.ndarray
 ) -> Fitted:
     _fold_bytes(pipeline, samples, rows)
-    fits = fit_all(pipeline, samples, [FitRequest(rows, target.labels(rows)[rows])])
+    fits = _fit(pipeline, samples, [FitRequest(rows, target.labels(rows)[rows])])
     (fitted,) = track(fits, "Fitting on everyone", 1)
     return fitted
 
 
-def learns_before_the_model(pipeline: Pipeline) -> bool:
-    """Whether any step ahead of the model looks at the target."""
-    steps = (step for branch in pipeline.branches for step in (*branch.cleaning, *branch.steps))
-    supervised = any(step.__sklearn_tags__().target_tags.required for step in steps)
-    return supervised or pipeline.choose_regions is not None
-
-
-def refits_shuffles_cheaply(pipeline: Pipeline) -> bool:
-    return isinstance(pipeline.model, FitsNulls) and not learns_before_the_model(pipeline)
+def _fit(pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]) -> Iterator[Fitted]:
+    if isinstance(pipeline, Stack):
+        return fit_stack(pipeline, samples, fits)
+    return fit_all(pipeline, samples, fits)
 
 
 def _check(fold: Fold, samples: Samples, target: Target) -> None:
@@ -113,9 +110,7 @@ def _check(fold: Fold, samples: Samples, target: Target) -> None:
 
 def _fold_bytes(pipeline: Pipeline, samples: Samples, train: np.ndarray) -> int:
     """The size of one fold's own copy of the features, which is refused if it cannot fit."""
-    if pipeline.passes_through(samples):
-        return 0
-    size = 4 * len(train) * sum(block.width for block in pipeline.layout)
+    size = 4 * len(train) * pipeline.copied_columns(samples)
     fix = "Use fewer regions, or the default features and model, which stream from disk."
     require_memory(_COPIES_PER_FOLD * size, "Fitting these features in each fold", fix)
     return size
@@ -123,7 +118,7 @@ def _fold_bytes(pipeline: Pipeline, samples: Samples, train: np.ndarray) -> int:
 
 def _batches(pipeline: Pipeline, samples: Samples, folds: Sequence[Fold]) -> list[Sequence[Fold]]:
     """Folds to fit together. They never depend on the number of jobs, so nor do results."""
-    estimators = [pipeline.model, *(step for branch in pipeline.branches for step in branch.steps)]
+    estimators = [*(part.model for part in pipeline.parts), *pipeline.steps]
     size = _MOST_STACKED_FOLDS if any(isinstance(e, FitsTogether) for e in estimators) else 1
     size = int(
         np.clip(_STACKED_BYTES // max(_fold_bytes(pipeline, samples, folds[0].train), 1), 1, size)
@@ -146,7 +141,7 @@ def _run(
         shuffled = None if shuffles is None else y[shuffles[:, fold.train]]
         fits.append(FitRequest(fold.train, y[fold.train], fold.test, shuffled))
     results = []
-    for fold, y, fitted in zip(folds, labels, fit_all(pipeline, samples, fits), strict=True):
+    for fold, y, fitted in zip(folds, labels, _fit(pipeline, samples, fits), strict=True):
         held = HeldOut(
             kind=target.kind,
             rows=fold.test,

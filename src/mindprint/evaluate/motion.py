@@ -26,7 +26,7 @@ def motion_tables(cohort: Cohort) -> dict[str, pd.DataFrame]:
     if name is None:
         return {}
     motion = pd.to_numeric(cohort.column(name), errors="coerce").to_numpy(float)
-    people = np.flatnonzero(np.isfinite(motion))
+    people = np.flatnonzero(np.isfinite(motion) & cohort.has_scans())
     people = people[_evenly(len(people), _MOST_PEOPLE)]
     if len(people) < _LEAST_PEOPLE or np.ptp(motion[people]) == 0:
         return {}

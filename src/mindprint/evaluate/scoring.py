@@ -1,7 +1,7 @@
 """Scores with intervals over people, and their permutation p-values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -103,8 +103,20 @@ def above_chance(held: HeldOut, metric: str, resamples: Resamples) -> Estimate:
 
 def gain(held: HeldOut, other: HeldOut, metric: str, resamples: Resamples) -> Estimate:
     """By how much `held` beats `other` on the same samples, with a paired interval."""
-    (first, ours), (second, theirs) = (_bootstrap(one, metric, resamples) for one in (held, other))
     widening = max(_widening(one, metric, resamples) for one in (held, other))
+    return _paired(held, other, metric, resamples, widening)
+
+
+def difference(held: HeldOut, other: HeldOut, metric: str, resamples: Resamples) -> Estimate:
+    """As `gain`, between rival models. If they are equally good, all that differs is noise."""
+    widening = _widening(held, metric, replace(resamples, crossed=False))
+    return _paired(held, other, metric, resamples, widening * (2**0.5 if resamples.crossed else 1))
+
+
+def _paired(
+    held: HeldOut, other: HeldOut, metric: str, resamples: Resamples, widening: float
+) -> Estimate:
+    (first, ours), (second, theirs) = (_bootstrap(one, metric, resamples) for one in (held, other))
     return Estimate(first - second, *_interval(first - second, (ours - theirs) * widening))
 
 

@@ -18,6 +18,7 @@ class Combiner:
     centred on the people who have it and adds nothing for the others, so having it says nothing.
     Each set of sources that people have gets its own weights, from `gram` and `moments`.
     `expected` is the mean on the `link`'s scale or, for classes, which have no link, their shares.
+    `spread` is the standard deviation of what was regressed.
     """
 
     centres: np.ndarray
@@ -25,6 +26,7 @@ class Combiner:
     moments: np.ndarray
     expected: np.ndarray
     link: Link | None
+    spread: np.ndarray
     n_samples: int
 
     @classmethod
@@ -58,7 +60,8 @@ class Combiner:
         n_problems, n, n_sources, _ = held_out.shape
         counts = np.maximum(has_source(held_out[0]).sum(axis=0), 1)
         centres = np.nansum(held_out, axis=1) / counts[:, None]
-        blank = cls(centres, np.empty(0), np.empty(0), expected, link, n)
+        spread = np.ones((n_problems, 1)) if link is None else truth.std(axis=1)
+        blank = cls(centres, np.empty(0), np.empty(0), expected, link, spread, n)
         scores = blank._scores(held_out).swapaxes(1, 2)
         weighted = scores * expected[:, None, None] if link is None else scores
         flat = scores.reshape(n_problems, n_sources, -1)
@@ -69,10 +72,9 @@ class Combiner:
 
     def first(self) -> "Combiner":
         """For the real target alone."""
-        arrays = (self.centres, self.gram, self.moments, self.expected)
-        centres, gram, moments, expected = (array[:1].copy() for array in arrays)
-        link = self.link and self.link.first()
-        return Combiner(centres, gram, moments, expected, link, self.n_samples)
+        names = ("centres", "gram", "moments", "expected", "spread")
+        arrays = {name: getattr(self, name)[:1].copy() for name in names}
+        return replace(self, link=self.link and self.link.first(), **arrays)
 
     def terms(self, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weights (problem, row, source) and offsets (problem, row, output), by what rows have."""
@@ -96,9 +98,11 @@ class Combiner:
 
     def _terms(self, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = non_negative_solution(self.gram, self.moments * present)
-        # Useless sources all get zero. Constant predictions would then rank people by their fold.
+        # Useless sources all get zero, and constant predictions would rank people by their fold.
+        # They then share the weight that one standard error amounts to.
         is_idle = ~weights.any(axis=1, keepdims=True)
-        even = present / max(present.sum(), 1)
+        sizes = np.sqrt(self.n_samples * np.einsum("pss->ps", self.gram)) * present.sum()
+        even = np.divide(self.spread * present, sizes, out=np.zeros_like(sizes), where=sizes > 0)
         if self.link is not None:
             return np.where(is_idle, even, weights), self.expected
         # Least squares on class indicators is discriminant analysis, but for this scale.

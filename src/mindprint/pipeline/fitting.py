@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.base import clone
 
 from mindprint.features.layout import Block, column_slices
-from mindprint.models.outputs import fit_each, fit_keywords
-from mindprint.models.training_set import FitsNulls, FitsTogether, Nulls, TrainingSet
+from mindprint.models.outputs import fit_each, fit_keywords, outputs_from_logits
+from mindprint.models.protocols import HasHeldOutLogits
+from mindprint.models.training_set import FitsNulls, FitsTogether, Nulls, Refits, TrainingSet
 from mindprint.pipeline.pipeline import Branch, Pipeline, side_by_side
 from mindprint.runtime.caching import cached
 from mindprint.samples.samples import SampleInfo, Samples
@@ -28,16 +29,52 @@ class FitRequest:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A fitted pipeline with what its model was trained on, and any shuffles' test outputs."""
+    """A fitted pipeline with what its model was trained on, and any shuffles' test outputs.
+
+    `held_out` has the training samples' outputs, where a fit leaves each out at no cost. A stack
+    has its fitted `members`, and a member has the `refits` that the stack weighs.
+    """
 
     pipeline: Pipeline
     training: TrainingSet
     null_outputs: np.ndarray | None = None
+    held_out: np.ndarray | None = None
+    members: tuple["Fitted | None", ...] = ()
+    refits: Refits | None = None
 
 
 def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]) -> Iterator[Fitted]:
     """Fit a copy of the pipeline for each fit, sharing work where the estimators can."""
     infos = [samples.info.take(fit.train) for fit in fits]
+    partial, sets = _up_to_the_model(pipeline, samples, fits, infos)
+    models: Any
+    if isinstance(pipeline.model, FitsNulls):
+        nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
+        models = pipeline.model.fit_nulls(sets, nulls)
+    else:
+        models = ((model, None) for model in fit_each(pipeline.model, sets, list(map(vars, infos))))
+    for own, training, (model, null_outputs) in zip(partial, sets, models, strict=True):
+        is_free = isinstance(model, HasHeldOutLogits) and pipeline.holds_out
+        held_out = outputs_from_logits(model, model.held_out_) if is_free else None
+        yield Fitted(replace(own, model=model), training, null_outputs, held_out)
+
+
+def fit_holding_out(
+    pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]
+) -> Iterator[Fitted]:
+    """As `fit_all`, with `refits`, for a pipeline that `holds_out`."""
+    infos = [samples.info.take(fit.train) for fit in fits]
+    partial, sets = _up_to_the_model(pipeline, samples, fits, infos)
+    nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
+    models = pipeline.model.fit_held_out(sets, nulls)
+    for own, training, (model, refits) in zip(partial, sets, models, strict=True):
+        yield Fitted(replace(own, model=model), training, refits=refits)
+
+
+def _up_to_the_model(
+    pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest], infos: Sequence[SampleInfo]
+) -> tuple[list[Pipeline], list[TrainingSet]]:
+    """Per fit, the pipeline with all but its model fitted, and what that is to be fitted to."""
     if pipeline.passes_through(samples):
         branches = [pipeline.branches] * len(fits)
         inputs = [(samples.X, fit.train) for fit in fits]
@@ -48,20 +85,16 @@ def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]) ->
         TrainingSet(X, rows, fit.y, info.groups, pipeline.nuisance_design(info))
         for (X, rows), fit, info in zip(inputs, fits, infos, strict=True)
     ]
-    partial = [replace(pipeline, branches=own, choose_regions=None) for own in branches]
-    models: Any
-    if isinstance(pipeline.model, FitsNulls):
-        nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
-        models = pipeline.model.fit_nulls(sets, nulls)
-    else:
-        models = ((model, None) for model in fit_each(pipeline.model, sets, list(map(vars, infos))))
-    for own, training, (model, null_outputs) in zip(partial, sets, models, strict=True):
-        yield Fitted(replace(own, model=model), training, null_outputs)
+    return [replace(pipeline, branches=own, choose_regions=None) for own in branches], sets
 
 
 def _nulls(pipeline: Pipeline, samples: Samples, fit: FitRequest) -> Nulls | None:
     if fit.shuffled is None or fit.test is None:
         return None
+    if not len(fit.test):  # In a stack, nobody on a test side may have this member's source.
+        return Nulls(
+            fit.shuffled, pipeline.features(pipeline.cleaned(samples.take(fit.train[:1])))[:0]
+        )
     return Nulls(fit.shuffled, pipeline.features(pipeline.cleaned(samples.take(fit.test))))
 
 

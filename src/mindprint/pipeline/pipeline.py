@@ -11,6 +11,7 @@ from mindprint.features.covariates import design_matrix
 from mindprint.features.layout import Block, Layout, column_slices
 from mindprint.models.outputs import model_logits, model_outputs
 from mindprint.models.protocols import TransformsWithInfo
+from mindprint.models.training_set import FitsNulls, HoldsOut
 from mindprint.samples.samples import SampleInfo, Samples
 
 
@@ -54,7 +55,32 @@ class Pipeline:
     @property
     def steps(self) -> list[Any]:
         """Every branch's steps between the cleaned features and the model."""
-        return [step for branch in self.branches for step in branch.steps]
+        return [step for part in self.parts for branch in part.branches for step in branch.steps]
+
+    @property
+    def parts(self) -> list["Pipeline"]:
+        """Itself, or a stack's members."""
+        return [self]
+
+    @property
+    def learns_before_the_model(self) -> bool:
+        """Whether any step ahead of the model looks at the target."""
+        steps = (step for branch in self.branches for step in (*branch.cleaning, *branch.steps))
+        supervised = any(step.__sklearn_tags__().target_tags.required for step in steps)
+        return supervised or self.choose_regions is not None
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether one fit also predicts each training sample as if it had been left out."""
+        return isinstance(self.model, HoldsOut) and not self.learns_before_the_model
+
+    @property
+    def refits_shuffles_cheaply(self) -> bool:
+        return isinstance(self.model, FitsNulls) and not self.learns_before_the_model
+
+    def copied_columns(self, samples: Samples) -> int:
+        """How many features each fold needs its own copy of."""
+        return 0 if self.passes_through(samples) else sum(block.width for block in self.layout)
 
     @property
     def model_takes_cleaned(self) -> bool:

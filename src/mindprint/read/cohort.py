@@ -22,16 +22,19 @@ from mindprint.read.series.discovery import Wanted
 from mindprint.read.series.opening import Opened, open_data
 from mindprint.read.series.scans import Scans, read_scans
 from mindprint.read.series.stacks import POOLING_HINT, split_stacks
+from mindprint.read.sources import Scanned, in_any_task, only_measured
 from mindprint.read.tables.joining import match_tables
+from mindprint.read.tables.measures import join_measures, open_measures
 from mindprint.read.tables.participants import ParticipantTable, open_tables
 
 Paths: TypeAlias = str | Path | Sequence[str | Path]
 
 
 def load(
-    data: Paths,
+    data: Paths = (),
     participants: Paths = (),
     *,
+    tables: Paths = (),
     atlas: str | None = None,
     task: str | None = None,
     session: str | None = None,
@@ -52,8 +55,12 @@ def load(
         of different people are pooled as sites.
     participants : path or list of paths
         Tables with a row per person, or per visit.
+    tables : path or list of paths
+        Other measures per person, for `predict` and `apply`, with or without `data`. Each file, or
+        folder of files, is one source.
     atlas, task, session : str, optional
-        Which to read, where there are several. ``atlas="a,b"`` takes two from one folder.
+        Which to read, where there are several. ``atlas="a,b"`` takes two from one folder, and
+        ``task="a,b"`` makes each task a source.
     select : str, optional
         Text or wildcards that a file's path must hold.
     names : str, optional
@@ -72,7 +79,8 @@ def load(
     Returns
     -------
     Cohort
-        The people who are in every parcellation and, if there are tables, in at least one. Their
+        The people who have a source (a task's scans in every parcellation, or a row of measures)
+        and a row in one of any participants tables. Their
         ids are spelt as in the first parcellation's files. Each run is (volumes, regions), or a
         (regions, regions) matrix of r. Its `ledger` has all that was left out.
 
@@ -90,8 +98,10 @@ def load(
     if isinstance(participants, pd.DataFrame):
         raise InputError("load takes the table's path. For a DataFrame, use Cohort.from_arrays.")
     paths = _as_paths(data)
-    if not paths or len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("Name each folder or file of scans once, and at least one.")
+    measured = _as_paths(tables)
+    given = [*paths, *measured]
+    if not given or len({path.resolve() for path in given}) < len(given):
+        raise InputError("Name each folder or file of scans once, and at least one, or a --table.")
     wanted = Wanted(
         task=task,
         session=None if session is None else str(session),
@@ -103,39 +113,52 @@ def load(
         region_counts=region_counts,
     )
     reading = Reading()
-    tables = open_tables(_as_paths(participants), reading, id_column)
-    opened = _open(paths, atlas, wanted, tables, reading)
-    found = {own.name: read_scans(own, wanted, reading) for own in opened}
-    _refuse_doubtful_pairing(opened, found)
-    people, parcellations = _in_every_parcellation(found, reading.ledger)
-    first = found[opened[0].name]
+    listings = open_tables(_as_paths(participants), reading, id_column)
+    sheets = {
+        name: open_measures(path, reading, id_column, wanted.session)
+        for name, path in zip(_distinct_names(measured), measured, strict=True)
+    }
+    scanned = _read_tasks(paths, atlas, wanted, listings, reading)
+    all_sheets = [sheet for own in sheets.values() for sheet in own]
+    people = sorted([*scanned.people, *only_measured(scanned.people, listings, all_sheets)])
+    if not people:
+        raise InputError(
+            f"No id in {listing(measured)} is in the participants table. Its ids are "
+            f"{listing(all_sheets[0].ids, 3)}. Name the column of ids with --id-column."
+        )
     # Scans whose names give no session are taken to be of the one that was asked for.
     unnamed = {wanted.session} if wanted.session else set()
-    sessions = {person: first.sessions[person] or unnamed for person in people}
-    rows, levels = match_tables(tables, sessions, reading.ledger)
-    has_sessions = any(any(scans.sessions.values()) for scans in found.values())
-    # A CONN project of one session does not number it.
-    is_only_session = wanted.session == "1" and opened[0].scans[0][0].convention == "CONN"
-    if session and not (has_sessions or is_only_session or any(own.session_column for own in rows)):
+    sessions = {person: scanned.sessions.get(person) or unnamed for person in people}
+    rows, levels = match_tables(listings, sessions, reading.ledger)
+    has_sessions = scanned.knows_sessions or any(own.session_column for own in rows)
+    if session and paths and not has_sessions:
         raise InputError(
             f"{paths[0]} has nothing for --session {session}: neither its file names nor a table "
             "give sessions. To pick rows of a table, use --where."
         )
     table, doubts = one_row_each(rows, people)
-    for name, values in (("mean_fd", first.mean_fd), ("site", opened[0].sites)):
+    for name, values in (("mean_fd", scanned.mean_fd), ("site", scanned.sites)):
         if values and not find_column(table, name):
             table[name] = pd.Series(values)
+    # Whoever lacks one task, but has another source, was not left out.
+    kept = set(people)
+    reading.ledger.entries = [
+        entry
+        for entry in reading.ledger.entries
+        if entry.code != "no_chosen_file" or entry.participant_id not in kept
+    ]
     cohort = Cohort(
         table,
-        parcellations,
+        scanned.for_people(people),
         reading.ledger,
         sources=reading.sources,
         levels=levels,
         doubts=doubts,
         rows=tuple(rows) if any(own.leaves_a_choice for own in rows) else (),
+        tables={name: join_measures(own, people, reading.ledger) for name, own in sheets.items()},
     )
     listed = {person for own in rows for person in own.table.index}
-    has_row = np.array([person in listed or not tables for person in people])
+    has_row = np.array([person in listed or not listings for person in people])
     reason = "has a scan, but no row in the participants table"
     return cohort.keep(has_row, reason, "no_row").screened()
 
@@ -146,6 +169,50 @@ read_cohort = load
 
 def _as_paths(given: Paths) -> list[Path]:
     return [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
+
+
+def _read_tasks(
+    paths: list[Path],
+    atlas: str | None,
+    wanted: Wanted,
+    tables: Sequence[ParticipantTable],
+    reading: Reading,
+) -> Scanned:
+    if not paths:
+        return Scanned([], (), {}, {}, {}, knows_sessions=False)
+    tasks = [part.strip() for part in (wanted.task or "").split(",")]
+    if len(tasks) == 1:
+        return _read_task(paths, atlas, wanted, tables, reading)
+    if len({task.casefold() for task in tasks if task}) < len(tasks):
+        raise InputError(f"Give --task each task once; got '{wanted.task}'.")
+    return in_any_task(
+        {own: _read_task(paths, atlas, replace(wanted, task=own), tables, reading) for own in tasks}
+    )
+
+
+def _read_task(
+    paths: list[Path],
+    atlas: str | None,
+    wanted: Wanted,
+    tables: Sequence[ParticipantTable],
+    reading: Reading,
+) -> Scanned:
+    opened = _open(paths, atlas, wanted, tables, reading)
+    found = {own.name: read_scans(own, wanted, reading) for own in opened}
+    _refuse_doubtful_pairing(opened, found)
+    people, parcellations = _in_every_parcellation(found, reading.ledger)
+    first = found[opened[0].name]
+    has_sessions = any(any(scans.sessions.values()) for scans in found.values())
+    # A CONN project of one session does not number it.
+    is_only_session = wanted.session == "1" and opened[0].scans[0][0].convention == "CONN"
+    return Scanned(
+        people,
+        parcellations,
+        first.sessions,
+        first.mean_fd,
+        opened[0].sites,
+        knows_sessions=has_sessions or is_only_session,
+    )
 
 
 def _open(

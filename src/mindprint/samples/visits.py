@@ -28,7 +28,7 @@ _SUBTRACTABLE = (*KINDS, "statistics")
 
 
 def has_sessions(cohort: Cohort) -> bool:
-    return any(any(by_session(runs)) for runs in cohort.parcellations[0].runs)
+    return any(any(by_session(runs)) for one in cohort.parcellations[:1] for runs in one.runs)
 
 
 def split_visits(cohort: Cohort, for_change: bool) -> Cohort:

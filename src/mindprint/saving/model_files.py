@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,8 @@ from safetensors import numpy as safetensors
 from mindprint.errors import InputError, listing
 from mindprint.saving import format_1
 from mindprint.saving.encoding import Store
-from mindprint.saving.signatures import Signatures
-from mindprint.saving.signatures_format_1 import FeatureSignatures
 from mindprint.saving.skops_data import describe_estimators
-from mindprint.saving.trained import TrainedModel
+from mindprint.saving.trained import AnySignatures, TrainedModel
 from mindprint.version import __version__
 
 FORMAT = 2
@@ -39,7 +36,7 @@ def write_model(model: TrainedModel, folder: Path) -> None:
     if store.estimators:
         files[_ESTIMATORS] = _dump_estimators(store.estimators)
     if model.signatures is not None:
-        files[_SIGNATURES] = _dump_signatures(model.signatures)
+        files[_SIGNATURES] = _dump_signatures(tuple(model.all_signatures()))
     checksums = {name: _sha256(content) for name, content in files.items()}
     checksums[_INDEX] = _sha256(json.dumps(tree).encode())
     index = {"format": FORMAT, "written_by": __version__, "sha256": checksums, "model": tree}
@@ -94,6 +91,11 @@ def load_model(path: str | Path) -> TrainedModel:
         ) from None
 
 
+def load_models(path: str | Path) -> tuple[TrainedModel, ...]:
+    """The model of each target that is saved there."""
+    return (load_model(path),)
+
+
 def _read(folder: Path) -> TrainedModel:
     index = json.loads((folder / _INDEX).read_bytes())
     if index["format"] > FORMAT:
@@ -111,16 +113,16 @@ def _read(folder: Path) -> TrainedModel:
         tree = upgraded.model
         store = Store(upgraded.arrays)
         needs_skops = upgraded.needs_skops
-        signatures = store.decode(upgraded.signatures)
+        signatures = (store.decode(upgraded.signatures),)
     else:
-        signatures = _load_signatures(files[_SIGNATURES]) if _SIGNATURES in files else None
+        signatures = _load_signatures(files[_SIGNATURES]) if _SIGNATURES in files else ()
     if needs_skops:
         store.estimators = _load_estimators(files[_ESTIMATORS], folder)
     model = store.decode(tree)
-    has_signatures = isinstance(signatures, Signatures | FeatureSignatures | None)
+    has_signatures = all(isinstance(one, AnySignatures | None) for one in signatures)
     if not isinstance(model, TrainedModel) or not has_signatures:
         raise TypeError("it holds something else")
-    return replace(model, signatures=signatures)
+    return model.with_signatures(iter(signatures))
 
 
 def _checked_files(folder: Path, index: dict[str, Any]) -> dict[str, bytes]:
@@ -136,7 +138,7 @@ def _checked_files(folder: Path, index: dict[str, Any]) -> dict[str, bytes]:
     return files
 
 
-def _dump_signatures(signatures: Signatures | FeatureSignatures) -> bytes:
+def _dump_signatures(signatures: tuple[AnySignatures | None, ...]) -> bytes:
     """The file carries its own tree, so that deleting it leaves nothing of them behind."""
     store = Store()
     tree = json.dumps(store.encode(signatures)).encode()

@@ -13,6 +13,10 @@ _CLASSES = "classes_[output]"
 _VOTES = f"{_CLASSES} least_probability_"
 _RIDGE = f"penalties device penalty_ {_LINEAR}"
 _LINK = " ".join(f"{name}[one,one,one]" for name in ("centre", "bend", "low", "high"))
+_COMBINER = (
+    "centres[one,source,output] gram[one,source,source] moments[one,source] expected[one,output] "
+    "link spread[one,one] n_samples"
+)
 _KERNEL = "mean_[column] gamma_ vectors_[vector,column]? best_"
 _NET = f"l1_ratio alpha_ {_LINEAR}"
 _CPM = f"network p_threshold {_LINEAR} selected_[column]"
@@ -26,7 +30,8 @@ _FOREST = (
 _BOOSTED = "rounds depth learning_rate random_state booster_[byte]"
 _TRAINED = (
     "name pipeline measures regions band target classes[output]? expected[output] baseline[column] "
-    "above_chance cuts[cut]? site required grid window events for_new_events sessions"
+    "above_chance cuts[cut]? site required grid window events for_new_events sessions "
+    "sources lenders"
 )
 _SIGNATURES = "connections time_courses ids[id] digests[digest]"
 _COMBAT = (
@@ -48,6 +53,12 @@ _ROWS = (
     SavedType(
         "signs", "saving.signatures:Signs", "columns[end,pair] mean[end,pair] bits[row,byte]"
     ),
+    SavedType("table-signatures", "saving.source_signatures:TableSignatures", "signs ids digests"),
+    SavedType(
+        "source-signatures",
+        "saving.source_signatures:SourceSignatures",
+        "sources[part] parts[part]",
+    ),
     SavedType(
         "feature-signatures",
         "saving.signatures_format_1:FeatureSignatures",
@@ -67,6 +78,8 @@ _ROWS = (
     SavedType(
         "pipeline", "pipeline.pipeline:Pipeline", "branches model nuisance", "choose_regions"
     ),
+    SavedType("stack", "pipeline.stack:Stack", "branches model nuisance members", "choose_regions"),
+    SavedType("source", "samples.sources:Source", "name kind parcellations columns"),
     SavedType("run-grid", "samples.run_grid:RunGrid", "volumes tr_s"),
     SavedType("window", "samples.window_plan:WindowSpec", "lag_s step_s n_volumes"),
     # Measures
@@ -117,6 +130,9 @@ _ROWS = (
     ),
     SavedType("ridge-regressor", "models.ridge:RidgeRegressor", _RIDGE, "held_out_"),
     SavedType("linked-ridge", "models.ridge:LinkedRidge", f"{_RIDGE} link link_", "held_out_"),
+    SavedType("combiner", "models.combiner:Combiner", _COMBINER),
+    SavedType("given-classifier", "models.given:GivenClassifier", _WIDTH),
+    SavedType("given-regressor", "models.given:GivenRegressor", _WIDTH),
     SavedType("link", "models.link:Link", _LINK),
     SavedType(
         "kernel-classifier", "models.kernel_ridge:KernelRidgeClassifier", _KERNEL, "estimator"

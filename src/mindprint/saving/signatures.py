@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Ledger
 from mindprint.features.scaling import column_means
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.recognition import find_known
@@ -86,15 +86,20 @@ class Signatures:
         X = connections(cohort)
         found = np.isin(_digests(X), self.digests) | self.connections.matches(X)
         found |= self.time_courses.matches(time_courses(cohort))
-        is_same_cohort = (found & has_id).sum() >= max(3, _SHARED_COHORT * has_id.sum())
         if X.shape[1] < _LEAST_EDGES:
             found = has_id
-        elif is_same_cohort:
-            found |= has_id
-        if unmatched := (has_id & ~found).sum():
-            reason = f"{unmatched} ids were also in the training set, but their scans do not match"
-            cohort.ledger.add("noted", reason, code="ids_reused")
+        found = with_known_ids(found, has_id, cohort.ledger)
         return pd.Series(found, index=cohort.ids)[samples.info.person].to_numpy()
+
+
+def with_known_ids(found: np.ndarray, has_id: np.ndarray, ledger: Ledger) -> np.ndarray:
+    """Those `found` by their data, and all who have a training id if many of those were found."""
+    if (found & has_id).sum() >= max(3, _SHARED_COHORT * has_id.sum()):
+        found = found | has_id
+    if unmatched := (has_id & ~found).sum():
+        reason = f"{unmatched} ids were also in the training set, but their data do not match"
+        ledger.add("noted", reason, code="ids_reused")
+    return found
 
 
 def hashed(texts: Iterable[object]) -> np.ndarray:

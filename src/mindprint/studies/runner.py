@@ -15,6 +15,7 @@ import pandas as pd
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import (
     DeviceSettings,
+    PredictSettings,
     ReadSettings,
     SessionSettings,
     WorkerSettings,
@@ -124,7 +125,8 @@ def run_study(
     inputs = {
         root / path
         for a in wanted
-        for path in (*(a.heading.series or plan.data.series), *plan.data.participants)
+        for paths in (*_data_of(plan, a), plan.data.participants, _borrowed(a))
+        for path in paths
     }
     with result_folder(out, sorted(inputs)) as folder, workers(**vars(spreading)), caching():
         planned = _plan(plan, wanted, root, overrides)
@@ -176,14 +178,15 @@ def _plan(
     """Reads each set of series once, and checks every analysis's columns against it."""
     reading = study.data.model_dump(include=set(ReadSettings.model_fields))
     tables = [root / path for path in study.data.participants]
-    cohorts: dict[tuple[str, ...], Cohort] = {}
+    cohorts: dict[tuple[tuple[str, ...], ...], Cohort] = {}
     jobs = []
     for analysis in analyses:
         heading = analysis.heading
-        series = heading.series or study.data.series
-        if series not in cohorts:
-            cohorts[series] = read_cohort([root / path for path in series], tables, **reading)
-        cohort = cohorts[series]
+        series, measures = data = _data_of(study, analysis)
+        if data not in cohorts:
+            paths, others = ([root / path for path in own] for own in data)
+            cohorts[data] = read_cohort(paths, tables, tables=others, **reading)
+        cohort = cohorts[data]
         declared = ANALYSES[heading.kind].settings
         applicable = {
             key: value for key, value in overrides.items() if key in declared.model_fields
@@ -193,15 +196,34 @@ def _plan(
         _check_columns(analysis.name, cohort, settings)
         named = {key: root / str(value) for key, value in _meaning(settings, Meaning.PATH).items()}
         files = {key: path for key, path in named.items() if path.exists()}
+        lenders = [(root / path).absolute() for path in _borrowed(analysis)]
         if heading.events:
             files["events"] = root / heading.events
         sources = {os.path.relpath(path, root): digest for path, digest in cohort.sources.items()}
         contents = {key: _contents(path) for key, path in files.items()}
         described = [__version__, heading.kind, arguments, reading, series, sources, contents]
+        if measures or lenders:
+            described += [measures, [_contents(path, "model.json") for path in lenders]]
         key = hashlib.sha256(json.dumps(described, sort_keys=True, default=str).encode())
         arguments |= {name: path.absolute() for name, path in files.items()}
+        arguments |= {"borrow": lenders} if lenders else {}
         jobs.append(_Job(analysis, cohort, arguments, key.hexdigest()))
     return jobs
+
+
+def _data_of(study: Study, analysis: StudyAnalysis) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The paths of its series, and of its tables of measures."""
+    heading = analysis.heading
+    tables = study.data.tables if heading.tables is None else heading.tables
+    series = study.data.series if heading.series is None else heading.series
+    if not (series or tables):
+        raise InputError(f"[analysis.{analysis.name}] has no data. Give it series or tables.")
+    return series, tables if ANALYSES[heading.kind].takes_tables else ()
+
+
+def _borrowed(analysis: StudyAnalysis) -> tuple[str, ...]:
+    settings = ANALYSES[analysis.heading.kind].settings(**analysis.settings)
+    return tuple(map(str, settings.borrow)) if isinstance(settings, PredictSettings) else ()
 
 
 def _meaning(settings: Settings, meaning: Meaning) -> dict[str, Any]:
@@ -228,8 +250,8 @@ def _check_columns(name: str, cohort: Cohort, settings: Settings) -> None:
         raise InputError(f"[analysis.{name}]: {error}") from None
 
 
-def _contents(path: Path) -> list[str]:
-    files = sorted(path.rglob("*events.tsv")) if path.is_dir() else [path]
+def _contents(path: Path, pattern: str = "*events.tsv") -> list[str]:
+    files = [path] if path.is_file() else sorted(path.rglob(pattern))
     return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
 
 

@@ -24,7 +24,8 @@ _KINDS = [kind for kind, analysis in ANALYSES.items() if not analysis.takes_mode
 
 
 class Data(ReadSettings):
-    series: Several[str]
+    series: Several[str] = ()
+    tables: Several[str] = ()
     participants: Several[str] = ()
 
 
@@ -33,7 +34,9 @@ class Heading(Settings):
 
     kind: str
     title: str = ""
-    series: Several[str] = ()
+    series: Several[str] | None = None
+    tables: Several[str] | None = None
+    """Like `series`, these replace those of [data]. An empty list is none."""
     events: str | None = None
     full: bool = False
     figures: Several[str] = ()

@@ -90,7 +90,8 @@ def _answers(result: Application) -> list[Answer]:
 
 
 def _fingerprint(result: Application) -> list[Item]:
-    (found,), people = result.explanations, result.fingerprints["participant_id"]
+    found = result.explanations[0]
+    people = result.fingerprints["participant_id"][: len(found.rows)]
     person = result.settings.person or people.iloc[0]
     own = np.flatnonzero(people.str.casefold() == person.casefold())
     if not len(own):

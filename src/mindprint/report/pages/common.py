@@ -34,6 +34,7 @@ REFERENCES = {
         "Finn ES et al. (2015). Functional connectome fingerprinting: identifying individuals "
         "using patterns of brain connectivity. Nat Neurosci 18:1664-1671."
     ),
+    "Breiman 1996": "Breiman L (1996). Stacked regressions. Mach Learn 24:49-64.",
     "Fortin et al. 2018": (
         "Fortin JP et al. (2018). Harmonization of cortical thickness measurements across "
         "scanners and sites. NeuroImage 167:104-120."
@@ -68,6 +69,10 @@ REFERENCES = {
     ),
     "Sundararajan et al. 2017": (
         "Sundararajan M, Taly A, Yan Q (2017). Axiomatic attribution for deep networks. ICML."
+    ),
+    "Zou and Hastie 2005": (
+        "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. J R "
+        "Stat Soc B 67:301-320."
     ),
     "Varoquaux et al. 2010": (
         "Varoquaux G et al. (2010). Detection of brain functional-connectivity difference in "
@@ -144,15 +149,19 @@ def demographics(result: Result, groups: pd.Series | None) -> Table:
         parts |= {
             str(name): (groups == name).to_numpy() for name in sorted(groups.dropna().unique())
         }
+    scans = cohort.parcellations[0].runs if cohort.parcellations else [()] * len(cohort)
     volumes = pd.Series(
-        [sum(run.kept_volumes.sum() for run in runs) for runs in cohort.parcellations[0].runs]
+        [
+            sum(run.kept_volumes.sum() for run in runs if not run.is_matrix) or np.nan
+            for runs in scans
+        ]
     )
     counted = "People" if cohort.visits is None else "Visits"
     rows = {counted: [str(mask.sum()) for mask in parts.values()]}
     for name in dict.fromkeys(str(cohort.column(name).name) for name in names if name):
         column = _as_shown(cohort, name, result.roles.site)
         rows[name] = [_describe(column[mask]) for mask in parts.values()]
-    if not cohort.parcellations[0].runs[0][0].is_matrix:
+    if volumes.count():
         rows["Volumes"] = [_describe(volumes[mask]) for mask in parts.values()]
     table = pd.DataFrame.from_dict(rows, orient="index", columns=list(parts)).reset_index(names="")
     return Table(table, "Numbers are mean ± standard deviation, with the range.")
@@ -209,6 +218,8 @@ def _motion(result: Result) -> Table | None:
 def _regions(result: Result) -> Table | None:
     if not isinstance(result.settings, InspectSettings) or result.settings.regions is None:
         return None
+    if not result.cohort.parcellations:
+        return None
     tables = [p.regions.table().assign(parcellation=p.name) for p in result.cohort.parcellations]
     return Table(
         pd.concat(tables),
@@ -219,7 +230,8 @@ def _regions(result: Result) -> Table | None:
 
 def _data_sentences(result: Result) -> str:
     settings = result.settings
-    parts = joined(f"{len(own)} regions of {name}" for name, own in result.cohort.regions.items())
+    regions = [f"{len(own)} regions of {name}" for name, own in result.cohort.regions.items()]
+    parts = joined([*regions, *result.cohort.tables])
     chosen = f" (those matching {settings.where})" if settings.where else ""
     sentences = [
         f"Data from {people_words(result)}{chosen}, on {parts}, were analysed with mindprint "

@@ -190,6 +190,8 @@ def network_score_items(result: Result[Any]) -> list[Item]:
 def anatomy_sentences(result: Result[Any]) -> str:
     """For the methods: the atlases by name, where the networks come from, and their test."""
     anatomy = result.anatomy
+    if anatomy.empty:
+        return ""
     atlases = [ATLAS_WORDS[name] for name in anatomy["atlas"].dropna().unique()]
     sentences = [f"The regions are those of {joined(atlases)}."] if atlases else []
     grouping = anatomy["grouping"].iloc[0]

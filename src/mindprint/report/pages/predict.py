@@ -7,6 +7,7 @@ import pandas as pd
 
 from mindprint import plots
 from mindprint.analyses.results import Prediction
+from mindprint.catalogue.recipes import LINEAR
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.scoring import chance_level, main_metric, null_scores
@@ -22,6 +23,13 @@ from mindprint.report.pages.explanations import (
     people_section,
 )
 from mindprint.report.pages.networks import anatomy_sentences
+from mindprint.report.pages.sources import (
+    column_sentences,
+    comparison_table,
+    source_answers,
+    source_section,
+    stack_sentences,
+)
 from mindprint.report.pages.wording import (
     cohort_words,
     first,
@@ -68,7 +76,9 @@ def page(result: Prediction) -> Page:
                 result.scores,
                 "All models share the same folds. scores.tsv has every interval.",
             ),
+            comparison_table(result),
         ),
+        *source_section(result),
         *section(
             "The main model",
             shown.behaviour(result),
@@ -89,7 +99,7 @@ def page(result: Prediction) -> Page:
         sections,
         basis=shown.positive_words(result, target.name, classes),
         cautions=audit_cautions(result),
-        carriers=carriers(result),
+        carriers=" ".join(filter(None, [carriers(result), column_sentences(result)])),
     )
     groups = None if names is None else pd.Series(names, result.cohort.participants.index)
     return finish_page(opening, result, groups, _methods(result))
@@ -143,7 +153,7 @@ def _answers(result: Prediction) -> list[Answer]:
                 f"{chance.reason} With these folds, shuffles average {number(null_mean, metric)}."
             )
             chance = replace(chance, reason=reason)
-    return [chance, shown.covariates_answer(result)]
+    return [chance, shown.covariates_answer(result), *source_answers(result)]
 
 
 def _null(result: Prediction) -> Item | None:
@@ -190,10 +200,17 @@ def _methods(result: Prediction) -> list[str]:
     settings = result.settings
     target = result.target
     main, *others = result.recipes
+    words = main.words if result.cohort.parcellations else main.model.words
     sentences = [
-        f"The target, {target.name}, was predicted by {main.words}, and scored by "
-        f"{scheme_words(result.scored[0].scheme)}."
+        f"The target, {target.name}, was predicted by {words}, and scored by "
+        f"{scheme_words(result.scored[0].scheme)}.",
+        stack_sentences(result.stacked),
     ]
+    if target.classes is None and main.kind == LINEAR and main.changes.get("link") != "none":
+        sentences.append(
+            "A skewed target was fitted on a logarithmic scale in the training sets where that "
+            "lowered the leave-one-out error."
+        )
     if settings.bins:
         cuts = "each training set's quantiles" if target.by_quantile else joined(settings.bins)
         sentences.append(f"It was cut into {len(target.classes or ())} classes at {cuts}.")

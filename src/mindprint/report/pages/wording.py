@@ -67,7 +67,7 @@ def people_words(result: Result) -> str:
 
 
 def cohort_words(result: Result) -> str:
-    parts = joined(f"{p.name} ({len(p.regions)} regions)" for p in result.cohort.parcellations)
+    parts = joined(result.cohort.contents())
     return f"{people_words(result)} · {parts}"
 
 

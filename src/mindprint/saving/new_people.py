@@ -1,0 +1,107 @@
+"""What a trained model, with any that it borrowed, makes of other people."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mindprint.cohort import Cohort
+from mindprint.cohort.columns import find_column
+from mindprint.cohort.roles import Roles
+from mindprint.errors import InputError
+from mindprint.explain.attribution import Explainer
+from mindprint.explain.feature_index import FeatureIndex
+from mindprint.explain.fingerprints import Explanation, gather
+from mindprint.explain.sources import member_explainer, member_name
+from mindprint.pipeline.stack import Stack
+from mindprint.samples.as_trained import aligned, filtered, with_tables_of
+from mindprint.samples.samples import SampleInfo, Samples
+from mindprint.samples.sources import measure_sources, with_a_source
+from mindprint.saving.trained import TrainedModel
+
+# The column of a lender's table that marks its own training people.
+TRAINED_ON = "(trained on)"
+_LEAST_PROBABILITY = 1e-6
+
+
+def as_trained(model: TrainedModel, cohort: Cohort) -> Cohort:
+    """The people who have any of the model's sources, as it takes them, but for its band."""
+    lent = {name: lent_table(name, models, cohort) for name, models in model.lenders.items()}
+    own = with_tables_of(aligned(cohort, model.regions, model.sources), model.sources)
+    if not model.sources:
+        return own.keep(own.has_scans(), "has no scan", "no_scan")
+    return with_a_source(replace(own, tables=own.tables | lent), model.sources)
+
+
+def info_as_trained(model: TrainedModel, cohort: Cohort, people: SampleInfo) -> SampleInfo:
+    """With what the pipeline harmonises or adjusts with, under its names in training."""
+    table = pd.DataFrame(index=cohort.participants.index)
+    for name in model.required:
+        if name == model.site:
+            table[name] = people.site if any(people.site) else cohort.labels(name)
+            continue
+        table[name] = cohort.variable(name)
+        reason = f"no value for {name}; they count as average in it"
+        for person in table.index[table[name].isna()]:
+            cohort.ledger.add("filled in", reason, code="missing_covariate", participant_id=person)
+    sites = table[model.site].to_numpy() if model.site in table else people.site
+    return replace(people, site=sites, confounds=table)
+
+
+def samples_for(model: TrainedModel, cohort: Cohort, people: SampleInfo) -> Samples:
+    return measure_sources(model.sources, cohort, people, model.measures, model.grid)
+
+
+def was_trained_on(model: TrainedModel, cohort: Cohort, samples: Samples) -> np.ndarray:
+    """Which samples are of people whom the model or its lenders are known to have learnt from."""
+    found = np.zeros(len(samples), dtype=bool)
+    if model.signatures is not None:
+        found |= model.signatures.trained_on(cohort, samples)
+    for name in model.lenders:
+        found |= cohort.table(name)[TRAINED_ON].eq(1).to_numpy()
+    return found
+
+
+def explain_stack(model: TrainedModel, samples: Samples, seed: int) -> list[Explanation]:
+    """For each source that any of these people has."""
+    assert isinstance(model.pipeline, Stack)
+    explanations = []
+    for place, member, baseline in model.members():
+        source = model.sources[place]
+        index = FeatureIndex(member.layout, source.regions(model.regions))
+        look = member_explainer(place, Explainer(index, (), len(samples), seed=seed), member)
+        found = look.explain(model.pipeline, baseline, samples) or {}
+        name = member_name(model.name, source, model.sources)
+        explanations += [gather(name, method, [part], index) for method, part in found.items()]
+    return explanations
+
+
+def output_names(model: TrainedModel) -> list[str]:
+    if model.classes is None:
+        return [model.target]
+    return [f"{model.target}: {name}" for name in model.classes]
+
+
+def lent_table(name: str, models: Sequence[TrainedModel], cohort: Cohort) -> pd.DataFrame:
+    """By id: the models' predicted numbers or classes' logits, and who trained any of them."""
+    try:
+        tables, marks = zip(*(_lent(model, cohort) for model in models), strict=True)
+    except InputError as error:
+        raise InputError(f"The borrowed model {name} cannot take these data. {error}") from None
+    is_marked = pd.concat(marks, axis=1).eq(True).any(axis=1)
+    return pd.concat(tables, axis=1).assign(**{TRAINED_ON: is_marked.astype(float)})
+
+
+def _lent(model: TrainedModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Series]:
+    # Whom a lender cannot serve is recorded once, as lacking that source.
+    own = filtered(as_trained(model, cohort.with_own_ledger()), model.band)
+    site = model.site and find_column(own.participants, model.site)
+    people = SampleInfo.of(own, Roles(None, site if model.site in model.required else None, ()))
+    samples = samples_for(model, own, info_as_trained(model, own, people))
+    outputs = model.pipeline.outputs(samples)
+    if model.classes is not None:
+        outputs = np.log(np.maximum(outputs, _LEAST_PROBABILITY))
+        outputs -= outputs.mean(axis=1, keepdims=True)
+    marks = pd.Series(was_trained_on(model, own, samples), own.ids)
+    return pd.DataFrame(outputs, own.ids, output_names(model)), marks
