@@ -26,8 +26,14 @@ class ReadSettings(Settings):
     """Read this session only."""
     select: str | None = None
     """Read only files whose names contain this text or match this glob."""
-    input: Literal["auto", "series", "region-by-time", "r", "z"] = "auto"
+    names: str | None = None
+    """How the files are named, where that is misread: "{participant}_{task}_*"."""
+    input: Literal["auto", "series", "region-by-time", "r", "z", "z-statistic"] = "auto"
     """What the files hold, where that cannot be told from them."""
+    variable: str | None = None
+    """The array to read from MAT or npz files that hold several."""
+    triangle: Literal["upper", "lower"] | None = None
+    """The order of a row of edges without a header: that triangle, row by row."""
     id_column: str | None = None
     """The participants table's id column, where that cannot be told from it."""
 
