@@ -93,7 +93,7 @@ def test_a_large_cohort_is_screened_on_some_edges_and_gives_the_same_people(monk
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 900)).astype(np.float32)
     X[300:320] += X[:20]
-    monkeypatch.setattr(likeness, "_WIDEST", 400)
+    monkeypatch.setattr(likeness, "WIDEST", 400)
     monkeypatch.setattr(likeness, "_SCREENING_EDGES", 100)
     monkeypatch.setattr(likeness, "_BACKGROUND_SCANS", 200)
     assert find_repeats(X).sure == [[row, row + 300] for row in range(20)]
@@ -161,6 +161,12 @@ def test_apply_knows_an_exact_copy_on_few_regions_and_trusts_no_reused_id():
         "scan-1",
     ]
     assert "ids_reused" in set(result.ledger["code"])
+
+
+def test_one_region_is_too_few_to_recognise_but_not_to_analyse():
+    cohort = labelled(people_of(20, 1, regions=1))
+    model = mindprint.predict(cohort, target="label", features="statistics", **QUICK).model
+    assert "scores" not in mindprint.apply(model, cohort, explain="none").tables
 
 
 def test_signatures_are_the_same_whoever_has_which_id():

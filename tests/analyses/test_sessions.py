@@ -90,6 +90,15 @@ def test_a_missing_visit_or_code_is_never_taken_for_a_change(tmp_path):
     assert len(prepared(cohort, "each")[0]) == 77
 
 
+def test_pooled_visits_have_their_mean_age_and_can_be_identified(tmp_path):
+    site = np.where(np.arange(80) < 41, "A", "B")
+    cohort = loaded(tmp_path, TABLE.assign(site=site, dx=np.arange(80) // 2 % 2))
+    pooled, roles = prepared(cohort, "pool", "dx")
+    np.testing.assert_allclose(pooled.numbers("age"), (of_visit("age", 1) + of_visit("age", 2)) / 2)
+    assert pooled.column(roles.site).tolist()[19:22] == ["A", "A+B", "B"]
+    assert mindprint.identify(cohort).answer("above_chance") == "yes"
+
+
 def test_where_picks_visits(cohort, tmp_path):
     each, _ = prepared(cohort, "each", where="session_id == 'ses-2'")
     np.testing.assert_allclose(each.numbers("symptoms"), of_visit("symptoms", 2))

@@ -35,7 +35,13 @@ from mindprint.samples.as_trained import filtered, wrong_count
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.recognition import recognise
 from mindprint.samples.sources import scan_sources
-from mindprint.samples.visits import changes, has_sessions, split_visits, with_changed_targets
+from mindprint.samples.visits import (
+    changes,
+    has_sessions,
+    pool_visits,
+    split_visits,
+    with_changed_targets,
+)
 from mindprint.saving.new_people import as_trained
 from mindprint.saving.trained import TrainedModel
 
@@ -151,7 +157,9 @@ def _choose_people(cohort: Cohort, settings: PeopleSettings, sessions: Sessions)
     cohort = with_gaps(cohort, labels)
     if settings.where is not None:
         cohort = cohort.where(settings.where)
-    if sessions != "pool":
+    if sessions == "pool":
+        cohort = pool_visits(cohort)
+    else:
         cohort = with_gaps(split_visits(_scanned(cohort), for_change=sessions == "change"), labels)
     if settings.tr is not None:
         cohort = with_tr(cohort, settings.tr)

@@ -20,7 +20,7 @@ LEAST_COLUMNS = 28
 # The whitening's penalty, as a share of the mean eigenvalue.
 _SHRINKAGE = 0.5
 # A larger cohort is compared on this many edges, and screened for neighbours on fewer.
-_WIDEST = 4096
+WIDEST = 4096
 _SCREENING_EDGES = 1024
 _SHORTLIST = 48
 _BACKGROUND_SCANS = 1024
@@ -102,7 +102,7 @@ class Likeness:
     def _survey(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Set these rows' centres and spreads among `others`, and return their nearest."""
         points = self._points
-        screen = points if len(points) <= _WIDEST else points[:, :_SCREENING_EDGES]
+        screen = points if len(points) <= WIDEST else points[:, :_SCREENING_EDGES]
         screened = screen[others].T
         background = others[:: -(-len(others) // _BACKGROUND_SCANS)]
         background_points = points[background].T
@@ -150,11 +150,11 @@ def _deviations(X: np.ndarray) -> np.ndarray:
     """Unit rows of differences from the mean; a missing edge differs by nothing."""
     n, width = X.shape
     columns = np.arange(width)
-    if n > _WIDEST:
-        columns = generator(0, Stream.RECOGNITION).permutation(width)[:_WIDEST]
+    if n > WIDEST:
+        columns = generator(0, Stream.RECOGNITION).permutation(width)[:WIDEST]
     deviations = np.empty((n, len(columns)), dtype=np.float32)
     for rows in pieces(n, width):
-        deviations[rows] = X[rows] if n <= _WIDEST else X[rows][:, columns]
+        deviations[rows] = X[rows] if n <= WIDEST else X[rows][:, columns]
     for part in pieces(len(columns), n):
         own = deviations[:, part]
         own -= column_means(own)

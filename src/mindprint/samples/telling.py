@@ -17,6 +17,8 @@ _STEP_VOLUMES = 3
 def connections(cohort: Cohort) -> np.ndarray:
     """(person, edge) `root` features, which a person's other scans share."""
     finest = _finest(cohort)
+    if len(finest.regions) < 2:
+        return np.empty((len(cohort), 0), dtype=np.float32)
     if len(finest.regions) > _MOST_REGIONS:
         finest = finest.take_regions(_spaced(finest, _MOST_REGIONS // 2))
     return measure_roots(replace(cohort, parcellations=(finest,), is_change=False))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Cohort, Ledger, Run
-from mindprint.cohort.codes import holds_categories
+from mindprint.cohort.codes import holds_categories, with_gaps
+from mindprint.cohort.column_names import topic_of
 from mindprint.cohort.columns import as_label
 from mindprint.cohort.roles import Roles
 from mindprint.cohort.rows import Doubts, Rows, one_row_each
@@ -29,6 +30,35 @@ _SUBTRACTABLE = (*KINDS, "statistics")
 
 def has_sessions(cohort: Cohort) -> bool:
     return any(any(by_session(runs)) for one in cohort.parcellations[:1] for runs in one.runs)
+
+
+def pool_visits(cohort: Cohort) -> Cohort:
+    """Where visits are pooled, so are the age, motion and site at each: they describe the scans."""
+    if not cohort.doubts:
+        return cohort
+    table = cohort.participants.copy()
+    ledger = cohort.ledger.copy()
+    doubts = dict(cohort.doubts)
+    for name in cohort.doubts:
+        having = [rows for rows in cohort.rows if name in rows.table]
+        if len(having) != 1 or having[0].session_column is None or name in having[0].doubts:
+            continue
+        values = having[0].values_of(name).dropna()
+        if topic_of(name) == "site":
+            sites = values.map(as_label).groupby(level=0)
+            table[name] = sites.agg(lambda own: "+".join(sorted(set(own))))
+            reason = f"{name} differs between pooled visits; each combination counts as a site"
+        elif topic_of(name) in ("age", "motion") and pd.api.types.is_numeric_dtype(values):
+            rows = values.to_frame(name).reset_index(drop=True)
+            known = with_gaps(replace(cohort, participants=rows, ledger=ledger))
+            ledger = known.ledger
+            table[name] = known.participants[name].groupby(values.index.to_numpy()).mean()
+            reason = f"{name} differs between pooled visits, so each person's mean is used"
+        else:
+            continue
+        ledger.add("noted", reason, code="pooled_value")
+        del doubts[name]
+    return replace(cohort, participants=table, ledger=ledger, doubts=doubts)
 
 
 def split_visits(cohort: Cohort, for_change: bool) -> Cohort:

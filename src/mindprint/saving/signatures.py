@@ -10,6 +10,7 @@ import pandas as pd
 from mindprint.cohort import Cohort, Ledger
 from mindprint.features.scaling import column_means
 from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.likeness import WIDEST
 from mindprint.samples.recognition import find_known
 from mindprint.samples.samples import Samples
 from mindprint.samples.telling import connections, time_courses
@@ -37,11 +38,11 @@ class Signs:
     @classmethod
     def of(cls, X: np.ndarray, rows: np.ndarray) -> "Signs":
         order = generator(0, Stream.RECOGNITION).permutation(X.shape[1])
-        n_pairs = min(X.shape[1] // 2, _BITS[1])
+        n_pairs = min(X.shape[1] // 2, _BITS[1] if len(rows) <= WIDEST else WIDEST)
         columns = order[: 2 * n_pairs].reshape(2, n_pairs)
         mean = column_means(X)[columns]
-        packed = sorted(np.packbits(_contrasts(X[row], columns, mean) > 0).tolist() for row in rows)
-        return cls(columns, mean, np.array(packed, dtype=np.uint8))
+        bits = np.array([np.packbits(_contrasts(X[row], columns, mean) > 0) for row in rows])
+        return cls(columns, mean, np.array(sorted(bits, key=np.ndarray.tobytes)))
 
     def matches(self, X: np.ndarray) -> np.ndarray:
         # A new cohort's own mean takes with it what its pipeline or scanner does to everyone.
@@ -84,10 +85,9 @@ class Signatures:
         """
         has_id = np.isin(hashed(cohort.names()["participant_id"]), self.ids)
         X = connections(cohort)
-        found = np.isin(_digests(X), self.digests) | self.connections.matches(X)
+        is_copy = np.isin(_digests(X), self.digests) if X.shape[1] >= _LEAST_EDGES else has_id
+        found = is_copy | self.connections.matches(X)
         found |= self.time_courses.matches(time_courses(cohort))
-        if X.shape[1] < _LEAST_EDGES:
-            found = has_id
         found = with_known_ids(found, has_id, cohort.ledger)
         return pd.Series(found, index=cohort.ids)[samples.info.person].to_numpy()
 
@@ -114,5 +114,5 @@ def _contrasts(row: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> np.nda
 
 
 def _digests(X: np.ndarray) -> np.ndarray:
-    some = X[:, :: -(-X.shape[1] // _DIGESTED_EDGES)]
+    some = X[:, :: X.shape[1] // _DIGESTED_EDGES + 1]
     return hashed(np.rint(1000 * np.nan_to_num(some)).astype(int).tolist())
