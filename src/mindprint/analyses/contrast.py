@@ -2,12 +2,13 @@
 about?"""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from mindprint.analyses.inputs import prepare
+from mindprint.analyses.inputs import prepare, with_roles
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ContrastSettings
@@ -26,13 +27,13 @@ from mindprint.evaluate.person_tests import chance_verdict, stratified
 from mindprint.evaluate.schemes import note_lone_sites
 from mindprint.evaluate.splits import Fold, joint_codes, named_scheme
 from mindprint.evaluate.tables import Scored, chance_beside, prediction_table, score_table
-from mindprint.evaluate.targets import class_target, refuse_copies
+from mindprint.evaluate.targets import find_target, refuse_copies
 from mindprint.evaluate.verdicts import verdict_table
 from mindprint.features.references import AlignedEigenvectors
 from mindprint.features.scaling import FillMissing
 from mindprint.pipeline.fitting import Fitted
 from mindprint.runtime.extras import require_extra
-from mindprint.runtime.progress import track
+from mindprint.runtime.workers import parallel_map
 from mindprint.samples.measures import FisherZ
 from mindprint.samples.people import measure_people
 from mindprint.samples.samples import SampleInfo, Samples
@@ -40,6 +41,9 @@ from mindprint.stats.fdr import q_values
 from mindprint.stats.similarity import dissimilarities, rsa
 
 CONNECTIVITY = "connectivity"
+
+# Each latent space's coordinates, fold by fold: those of different fits do not compare.
+Spaces = dict[str, list[np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,21 @@ class _Encoded:
     held: HeldOut
     features: list[np.ndarray]
     active: list[ActiveLatents]
+
+
+@dataclass(frozen=True, eq=False)
+class _Probe:
+    """What latent distances are compared with.
+
+    Fold by fold: which tested people take part, how unlike each two of them are, and the cells
+    within which they are shuffled.
+    """
+
+    name: str
+    masks: list[np.ndarray]
+    dissimilarities: list[np.ndarray]
+    cells: list[np.ndarray]
+    permutations: int
 
 
 @takes_keywords(ContrastSettings)
@@ -77,95 +96,150 @@ def contrast(cohort: Cohort, *, settings: ContrastSettings) -> Result[ContrastSe
     ['plain', 'shared', 'specific']
     """
     require_extra("networks", "contrast")
-    roles = Roles(settings.family, settings.site, settings.covariates)
-    cohort = prepare(cohort, settings).complete([settings.target, *roles.confounds])
+    cohort, roles = with_roles(prepare(cohort, settings), settings, [settings.target])
     if len(cohort.parcellations) > 1:
         raise InputError("contrast takes one parcellation. Give one DATA.")
-    groups = cohort.labels(settings.target)
-    target = class_target(str(groups.name), groups, settings.positive)
-    people = SampleInfo.of(cohort, roles)
-    cleaning = cleaning_of(settings, roles)
-    refuse_copies(target, people.confounds, cleaning.columns_in_features(people))
-    compared = _one_per_family(cohort, people, target.values == 1)
-    members = replace(cohort.keep(compared, ""), ledger=cohort.ledger)
-    traits = find_traits(members, settings.traits, roles.site).reindex(cohort.ids)
-    sites = joint_codes(people.site)
-    samples = Samples(*measure_people(cohort, [FisherZ()]), people)
-    samples.note_gaps(cohort.ledger)
-    cv = f"kfold:{settings.folds}"
-    folds = named_scheme(cv, people.groups, sites, target.values, settings.seed).folds
-    note_lone_sites(cohort, people.site)
-    for fold in folds:
-        cleaning.note_sites(cohort.ledger, people.site[fold.train], people.site[fold.test])
+    return _Contrasting(cohort, roles, settings).run()
 
-    def encode(feature: str, run: int) -> _Encoded:
-        options = Options(2, settings.seed + run, settings.device, settings.encode)
+
+class _Contrasting:
+    def __init__(self, cohort: Cohort, roles: Roles, settings: ContrastSettings) -> None:
+        self.cohort = cohort
+        self.roles = roles
+        self.settings = settings
+        self.target = find_target(cohort, settings.target, settings.positive, as_classes=True)
+        self.people = SampleInfo.of(cohort, roles)
+        self.cleaning = cleaning_of(settings, roles)
+        in_features = self.cleaning.columns_in_features(self.people)
+        refuse_copies(self.target, self.people.confounds, in_features)
+        self.compared = self._one_per_family()
+        members = replace(cohort.keep(self.compared, ""), ledger=cohort.ledger)
+        self.traits = find_traits(members, settings.traits, roles.site).reindex(cohort.ids)
+        self.samples = Samples(*measure_people(cohort, [FisherZ()]), self.people)
+        self.sites = joint_codes(self.people.site)
+        self.scheme = named_scheme(
+            f"kfold:{settings.folds}",
+            self.people.groups,
+            self.sites,
+            self.target.values,
+            settings.seed,
+        )
+
+    def run(self) -> Result[ContrastSettings]:
+        cohort = self.cohort
+        settings = self.settings
+        self._note_gaps_and_sites()
+        contrastive = [self._encode("contrastive", run) for run in range(settings.runs)]
+        plain = [self._encode("latents", run) for run in range(settings.runs)]
+        connectivity = self._encode("fc", 0)
+        active = [fit for encoded in (*contrastive, *plain) for fit in encoded.active]
+        note_collapse(cohort.ledger, active)
+        activity = pd.DataFrame(active).agg(["min", "median", "max"]).T
+        spaces = list(map(_spaces, contrastive, plain))
+        scored = self._scored(contrastive[0].held, plain[0].held, connectivity.held)
+        main = scored[0]
+        verdict = chance_verdict(
+            main.held, self.people.groups, main.resamples, settings.permutations, settings.seed
+        )
+        names = pd.DataFrame({"participant_id": cohort.ids})
+        cleaned = self.cleaning.of_everyone(self.samples.X, self.people)
+        tables = {
+            "verdicts": verdict_table([verdict]),
+            "rsa": self._rsa_table(spaces, connectivity.features),
+            "scores": score_table(scored),
+            "predictions": prediction_table(scored, names, self.target.classes),
+            "latents": _latent_table(cohort, main.held, spaces[0]),
+            "active_latents": activity.rename(index={"latent": "plain"}).reset_index(names="space"),
+            "eigenvectors": _eigenvector_table(cohort, cleaned),
+            **motion_tables(cohort),
+        }
+        return Result(
+            analysis="contrast",
+            settings=settings,
+            cohort=cohort,
+            roles=self.roles,
+            tables=tables,
+            scored=scored,
+        )
+
+    def _one_per_family(self) -> np.ndarray:
+        """The similarity test shuffles people freely, and relatives resemble each other."""
+        in_group = self.target.values == 1
+        units = self.cohort.units(self.roles.family, sure=True)
+        is_repeat = pd.DataFrame({"unit": units, "group": in_group}).duplicated().to_numpy()
+        reason = "of the similarity analysis: a relative or duplicate is in it"
+        for person in self.cohort.ids[in_group & is_repeat]:
+            self.cohort.ledger.add("left out", reason, code="relative", participant_id=person)
+        return np.asarray(in_group & ~is_repeat)
+
+    def _note_gaps_and_sites(self) -> None:
+        sites = self.people.site
+        self.samples.note_gaps(self.cohort.ledger)
+        note_lone_sites(self.cohort, sites)
+        for fold in self.scheme.folds:
+            self.cleaning.note_sites(self.cohort.ledger, sites[fold.train], sites[fold.test])
+
+    def _encode(self, feature: str, run: int) -> _Encoded:
+        options = Options(2, self.settings.seed + run, self.settings.device, self.settings.encode)
         recipe = linear_recipe({feature: OF_PEOPLE[feature]})
-        pipeline = assemble(recipe, samples.layout, options, cleaning)
+        pipeline = assemble(recipe, self.samples.layout, options, self.cleaning)
         features = Inspector(_test_features)
         active = Inspector(active_latents)
         held = engine.cross_validate(
             pipeline,
-            samples,
-            target,
-            folds,
+            self.samples,
+            self.target,
+            self.scheme.folds,
             label=f"Fitting {feature}",
             inspectors=[features, active],
         )
         return _Encoded(held, features.found, [fit for fold in active.found for fit in fold])
 
-    runs = [(encode("contrastive", run), encode("latents", run)) for run in range(settings.runs)]
-    contrastive, plain = runs[0]
-    connectivity = encode("fc", 0)
-    active = [fit for pair in runs for encoded in pair for fit in encoded.active]
-    note_collapse(cohort.ledger, active)
-    spaces = [_spaces(*pair) for pair in runs]
-    main = stratified(contrastive.held, people)
-    resamples = scoring.resample(people.groups[main.rows], True, settings.seed)
-    scored = [
-        Scored("contrastive VAE", "main", cv, main, resamples),
-        Scored("plain VAE", "comparison", cv, plain.held.like(main), resamples),
-        Scored("ridge", "comparison", cv, connectivity.held.like(main), resamples),
-    ]
-    scored.append(chance_beside(scored[0]))
-    verdict = chance_verdict(main, people.groups, resamples, settings.permutations, settings.seed)
-    names = pd.DataFrame({"participant_id": cohort.ids})
-    activity = pd.DataFrame(active).agg(["min", "median", "max"]).T
-    tables = {
-        "verdicts": verdict_table([verdict]),
-        "rsa": _rsa_table(spaces, connectivity.features, traits, compared, sites, folds, settings),
-        "scores": score_table(scored),
-        "predictions": prediction_table(scored, names, target.classes),
-        "latents": _latent_table(cohort, main, spaces[0]),
-        "active_latents": activity.rename(index={"latent": "plain"}).reset_index(names="space"),
-        "eigenvectors": _eigenvector_table(cohort, cleaning.of_everyone(samples.X, people)),
-        **motion_tables(cohort),
-    }
-    return Result(
-        analysis="contrast",
-        settings=settings,
-        cohort=cohort,
-        roles=roles,
-        tables=tables,
-        scored=scored,
-    )
+    def _scored(self, contrastive: HeldOut, plain: HeldOut, ridge: HeldOut) -> list[Scored]:
+        main = stratified(contrastive, self.people)
+        resamples = scoring.resample(self.people.groups[main.rows], True, self.settings.seed)
+        scheme = self.scheme.name
+        scored = [
+            Scored("contrastive VAE", "main", scheme, main, resamples),
+            Scored("plain VAE", "comparison", scheme, plain.like(main), resamples),
+            Scored("ridge", "comparison", scheme, ridge.like(main), resamples),
+        ]
+        return [*scored, chance_beside(scored[0])]
 
+    def _rsa_table(self, runs: list[Spaces], connectivity: list[np.ndarray]) -> pd.DataFrame:
+        probes = [self._probe_of_trait(str(name), values) for name, values in self.traits.items()]
+        probes.append(self._probe_of_connectivity(connectivity))
+        task = partial(_relate, runs, self.settings.seed)
+        table = pd.concat(parallel_map(task, probes, "Relating latents"), ignore_index=True)
+        return table.assign(q_value=q_values(table["p_value"].to_numpy()))
 
-def _one_per_family(cohort: Cohort, people: SampleInfo, in_group: np.ndarray) -> np.ndarray:
-    """The similarity test shuffles people freely, and relatives resemble each other."""
-    is_repeat = pd.DataFrame({"unit": people.groups, "group": in_group}).duplicated().to_numpy()
-    reason = "of the similarity analysis: a relative or duplicate is in it"
-    for person in cohort.ids[in_group & is_repeat]:
-        cohort.ledger.add("left out", reason, code="relative", participant_id=person)
-    return np.asarray(in_group & ~is_repeat)
+    def _probe_of_trait(self, name: str, values: pd.Series) -> _Probe:
+        # Shuffles stay within site, unless the trait is the site or fixed by it.
+        varies = values.groupby(self.sites).nunique().max() > 1
+        cells = self.sites if varies else np.zeros_like(self.sites)
+        known = values.notna().to_numpy()
+        tests = [fold.test for fold in self.scheme.folds]
+        people = [test[known[test]] for test in tests]
+        return _Probe(
+            name,
+            [known[test] for test in tests],
+            [dissimilarities(values.to_numpy()[own]) for own in people],
+            [cells[own] for own in people],
+            self.settings.permutations,
+        )
+
+    def _probe_of_connectivity(self, connectivity: list[np.ndarray]) -> _Probe:
+        """Connectivity is the encoders' own input, so its rows describe and test nothing."""
+        masks = [self.compared[fold.test] for fold in self.scheme.folds]
+        distances = [pdist(X[mask]) for X, mask in zip(connectivity, masks, strict=True)]
+        return _Probe(CONNECTIVITY, masks, distances, [np.zeros(mask.sum()) for mask in masks], 0)
 
 
 def _test_features(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
     return np.nan_to_num(fitted.pipeline.features(fitted.pipeline.cleaned(samples.take(fold.test))))
 
 
-def _spaces(contrastive: _Encoded, plain: _Encoded) -> dict[str, list[np.ndarray]]:
-    """Each latent space's coordinates, fold by fold: those of different fits do not compare."""
+def _spaces(contrastive: _Encoded, plain: _Encoded) -> Spaces:
     return {
         "shared": [fold[:, :LATENTS] for fold in contrastive.features],
         "specific": [fold[:, LATENTS:] for fold in contrastive.features],
@@ -173,9 +247,7 @@ def _spaces(contrastive: _Encoded, plain: _Encoded) -> dict[str, list[np.ndarray
     }
 
 
-def _latent_table(
-    cohort: Cohort, held: HeldOut, spaces: dict[str, list[np.ndarray]]
-) -> pd.DataFrame:
+def _latent_table(cohort: Cohort, held: HeldOut, spaces: Spaces) -> pd.DataFrame:
     latents = {
         f"{name}_{number}": column
         for name, folds in spaces.items()
@@ -184,46 +256,22 @@ def _latent_table(
     return pd.DataFrame({"participant_id": cohort.ids[held.rows], "fold": held.fold, **latents})
 
 
-def _rsa_table(
-    runs: list[dict[str, list[np.ndarray]]],
-    connectivity: list[np.ndarray],
-    traits: pd.DataFrame,
-    compared: np.ndarray,
-    sites: np.ndarray,
-    folds: tuple[Fold, ...],
-    settings: ContrastSettings,
-) -> pd.DataFrame:
+def _relate(runs: list[Spaces], seed: int, probe: _Probe) -> pd.DataFrame:
+    """A row per space. The first run is tested, and all show the spread."""
+
+    def similarity(latents: list[np.ndarray], permutations: int) -> tuple[float, float]:
+        distances = [pdist(own[mask]) for own, mask in zip(latents, probe.masks, strict=True)]
+        sets = list(zip(distances, probe.dissimilarities, probe.cells, strict=True))
+        return rsa(sets, permutations, seed)
+
+    n_people = sum(mask.sum() for mask in probe.masks)
     rows = []
-    for trait in track([*traits, None], "Relating latents to traits"):
-        known = compared if trait is None else traits[trait].notna().to_numpy()
-        masks = [known[fold.test] for fold in folds]
-        people = [fold.test[mask] for fold, mask in zip(folds, masks, strict=True)]
-        if trait is None:
-            targets = [pdist(X[mask]) for X, mask in zip(connectivity, masks, strict=True)]
-        else:
-            targets = [dissimilarities(traits[trait].to_numpy()[own]) for own in people]
-        # Shuffles stay within site, unless the trait is the site or fixed by it.
-        varies = trait is not None and traits[trait].groupby(sites).nunique().max() > 1
-        cells = [sites[own] if varies else np.zeros(len(own)) for own in people]
-        for space in runs[0]:
-            # Connectivity is the encoders' own input, so that row describes and tests nothing.
-            counts = [0] * len(runs)
-            if trait is not None:
-                counts[0] = settings.permutations
-            found = []
-            for run, count in zip(runs, counts, strict=True):
-                distances = [pdist(z[mask]) for z, mask in zip(run[space], masks, strict=True)]
-                found.append(
-                    rsa(list(zip(distances, targets, cells, strict=True)), count, settings.seed)
-                )
-            taus = [tau for tau, _ in found]
-            rows.append(
-                (space, trait or CONNECTIVITY, known.sum(), *found[0], np.min(taus), np.max(taus))
-            )
-    table = pd.DataFrame(
-        rows, columns=["space", "trait", "n", "tau", "p_value", "tau_least", "tau_most"]
-    )
-    return table.assign(q_value=q_values(table["p_value"].to_numpy()))
+    for space, latents in runs[0].items():
+        tau, p_value = similarity(latents, probe.permutations)
+        taus = [tau, *(similarity(run[space], 0)[0] for run in runs[1:])]
+        rows.append((space, probe.name, n_people, tau, p_value, np.min(taus), np.max(taus)))
+    columns = ["space", "trait", "n", "tau", "p_value", "tau_least", "tau_most"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _eigenvector_table(cohort: Cohort, X: np.ndarray) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from mindprint.analyses.inputs import anatomy_of
 from mindprint.analyses.registry import QUESTIONS
 from mindprint.analyses.settings import (
     ApplySettings,
+    CompareSettings,
     DecodeSettings,
     PeopleSettings,
     PredictSettings,
@@ -99,6 +100,11 @@ class Decoding(Result[DecodeSettings]):
     target: Target
     recipes: Sequence[Recipe]
     window: WindowSpec
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(Result[CompareSettings]):
+    target: Target
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -243,7 +243,9 @@ class ContrastSettings(CohortSettings, ConfoundSettings, EncoderSettings):
 
 class CompareSettings(SessionSettings, CohortSettings, ConfoundSettings, WindowSettings):
     by: Column
-    """The column whose groups are compared."""
+    """The column whose groups are compared, or whose amounts edges are tested against."""
+    classes: bool | None = None
+    """Whether its numbers are codes for groups; by default, if they are few or named as such."""
     positive: str | None = None
     """Of two groups, the one called hyper- or hypo-connected against the other."""
     features: Several[Literal["fc", "isfc"]] = ("fc",)
@@ -257,7 +259,7 @@ class CompareSettings(SessionSettings, CohortSettings, ConfoundSettings, WindowS
     threshold: float = Field(0.01, gt=0, lt=1)
     """The p-value below which an edge enters the network-based statistic."""
     permutations: Permutations = 1000
-    """Shuffles of people, for the network-based statistic and the overall test."""
+    """Sign flips of people's residuals, for the network-based statistic and the overall test."""
 
 
 class SubtypeSettings(CohortSettings, ConfoundSettings, EncoderSettings):
@@ -265,6 +267,8 @@ class SubtypeSettings(CohortSettings, ConfoundSettings, EncoderSettings):
     """People who match this are the controls: compared with, never clustered."""
     features: Literal["fc", "vae"] = "fc"
     """Cluster connectivity, or a VAE's latents of it."""
+    method: Literal["auto", "kmeans"] = "auto"
+    """auto looks past gradients, sites and covariates; kmeans goes by plain distance alone."""
     k: int | None = Field(None, ge=1, le=20)
     """Force this many clusters; by default as many as the evidence supports."""
     max_k: int = Field(6, ge=2, le=20)

@@ -88,6 +88,13 @@ def _up_to_the_model(
     return [replace(pipeline, branches=own, choose_regions=None) for own in branches], sets
 
 
+def fit_features(pipeline: Pipeline, samples: Samples) -> tuple[Pipeline, np.ndarray]:
+    """Fit the branches on all samples, with no target and no model, and give their features."""
+    everyone = FitRequest(np.arange(len(samples)), np.zeros(len(samples)))
+    (branches,), (features,) = _fit_branches(pipeline, samples, [everyone], [samples.info])
+    return replace(pipeline, branches=branches), features
+
+
 def _nulls(pipeline: Pipeline, samples: Samples, fit: FitRequest) -> Nulls | None:
     if fit.shuffled is None or fit.test is None:
         return None

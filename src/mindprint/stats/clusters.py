@@ -1,77 +1,72 @@
-"""k-means, with the evidence on whether its clusters are more than slices of one cloud."""
+"""The evidence on whether clusters are more than slices of one cloud."""
 
-from itertools import combinations
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import silhouette_score
 
-from mindprint.runtime.progress import track
+from mindprint.runtime.caching import cached
 from mindprint.runtime.randomness import Stream, generator
+from mindprint.runtime.workers import parallel_map
+from mindprint.stats.kmeans import lloyd, random_centres
+from mindprint.stats.partitions import Partition, Search, between_share
+from mindprint.stats.valleys import deepest
 
-_TESTED_AXES = 30
 _BOOTSTRAPS = 30
-_LEAST_VALLEY_Z = 1.645
-_ITERATIONS = 25
-
-
-def principal_coordinates(X: np.ndarray) -> np.ndarray:
-    """The same points at the same distances, on their principal axes, largest first."""
-    centred = X - X.mean(axis=0)
-    wide = X.shape[1] > len(X)
-    values, vectors = np.linalg.eigh(
-        (centred @ centred.T if wide else centred.T @ centred).astype(float)
-    )
-    kept = np.flatnonzero(values >= 1e-7 * values[-1])[::-1]
-    return np.asarray(
-        vectors[:, kept] * np.sqrt(values[kept]) if wide else centred @ vectors[:, kept]
-    )
-
-
-def k_means(points: np.ndarray, k: int, seed: int, starts: int = 10) -> KMeans:
-    return KMeans(k, n_init=starts, random_state=seed).fit(points)
+_BOOTSTRAP_STARTS = 6
+_BOOTSTRAP_AXES = 30
 
 
 def evidence(
-    points: np.ndarray, max_k: int, n_clouds: int, seed: int
-) -> tuple[pd.DataFrame, list[np.ndarray]]:
-    """A row for each k from 1, and that k's labels, numbered from the largest cluster.
+    points: np.ndarray, search: Search, max_k: int, n_clouds: int, seed: int, level: float
+) -> tuple[pd.DataFrame, list[Partition]]:
+    """A row and a partition for each k from 1: one whose clusters are `separated`, if any is.
 
-    `explained` is the share of variance between clusters, on the leading axes, and `cloud` that
-    in Gaussian clouds of the same covariance. `p_value` compares the two, corrected over k.
-    `separated` says that the density dips between every two clusters.
+    `explained` is its fit, and `cloud` that in Gaussian clouds of the same covariance.
+    `p_value` compares the two, corrected over k. `valley_p` is for the dips between clusters, and
+    NaN where nothing fits better than the clouds.
     """
-    fits = [k_means(points, k, seed) for k in range(1, max_k + 1)]
-    labels = [
-        np.argsort(np.argsort(-np.bincount(fit.labels_), kind="stable"))[fit.labels_]
-        for fit in fits
-    ]
-    table = pd.DataFrame({"k": np.arange(1, max_k + 1), "inertia": [fit.inertia_ for fit in fits]})
-    split = table.index[1:]
-    table.loc[split, "silhouette"] = [
-        silhouette_score(points, own, sample_size=3000, random_state=seed) for own in labels[1:]
-    ]
-    table.loc[split, "stability"] = [
-        _stability(points[:, :_TESTED_AXES], own, seed) for own in labels[1:]
-    ]
-    table["separated"] = [False] + [_is_separated(points, own) for own in labels[1:]]
-    rng, leading = generator(seed, Stream.NULL_CLOUDS), points[:, :_TESTED_AXES]
-    clouds = [leading, *(_cloud_like(leading, rng) for _ in range(n_clouds))]
-    shares = np.array(
-        [
-            [_explained(c, k, rng) for k in range(2, max_k + 1)]
-            for c in track(clouds, "Single clouds")
-        ]
-    )
-    table.loc[split, "explained"] = shares[0]
-    table[["cloud", "cloud_high", "p_value"]] = np.nan
+    null = np.full((1, max_k - 1), np.nan)
     if n_clouds:
-        z = (shares - shares.mean(axis=0)) / np.maximum(shares.std(axis=0), 1e-12)
-        table.loc[split, "cloud"] = shares[1:].mean(axis=0)
-        table.loc[split, "cloud_high"] = np.quantile(shares[1:], 0.95, axis=0)
-        table.loc[split, "p_value"] = (z.max(axis=1)[:, None] >= z[0]).mean(axis=0)
-    return table, labels
+        null = _clouds(search, search.tested(points), max_k, n_clouds, seed)
+    middle = points.mean(axis=0, keepdims=True)
+    partitions = [Partition(middle, np.eye(points.shape[1]), np.ones(1), np.nan)]
+    rows = [{"k": 1, "inertia": (points**2).sum()}]
+    for k, fits in enumerate(null.T, 2):
+        cloud_high = np.quantile(fits, 1 - level)
+        partition, valley_p = _choose(points, search, k, cloud_high, seed, level)
+        partitions.append(partition)
+        beside = {"valley_p": valley_p, "cloud": fits.mean(), "cloud_high": cloud_high}
+        rows.append({"k": k, **_describe(points, partition, seed), **beside})
+    table = pd.DataFrame(rows)
+    table["separated"] = table["valley_p"] <= level
+    table["p_value"] = np.nan
+    if n_clouds:
+        fits = np.vstack([table["explained"][1:], null])
+        z = (fits - fits.mean(axis=0)) / np.maximum(fits.std(axis=0), 1e-12)
+        table.loc[1:, "p_value"] = (z.max(axis=1)[:, None] >= z[0]).mean(axis=0)
+    return table, partitions
+
+
+def has_valleys(points: np.ndarray, search: Search, max_k: int, seed: int, level: float) -> bool:
+    """Whether `evidence` could find separated clusters: a quick look, without its clouds."""
+    found = (_choose(points, search, k, 0, seed, level) for k in range(2, max_k + 1))
+    return any(valley_p <= level for _, valley_p in found)
+
+
+def _choose(
+    points: np.ndarray, search: Search, k: int, least_fit: float, seed: int, level: float
+) -> tuple[Partition, float]:
+    """The partition with dips between its clusters, or else the best fit; and the dips' p-value."""
+    candidates = search.partitions(points, k, seed)
+    fitting = [one for one in candidates if one.explained > least_fit]
+    if not fitting:
+        return candidates[0], np.nan
+    partition, valley_p = deepest(points, fitting)
+    if valley_p <= level:
+        valley_p = max(valley_p, search.valley_p(points, partition, seed))
+    return (partition if valley_p <= level else candidates[0]), valley_p
 
 
 def elbow(inertia: np.ndarray) -> int:
@@ -79,79 +74,56 @@ def elbow(inertia: np.ndarray) -> int:
     return int(np.argmax(np.linspace(inertia[0], inertia[-1], len(inertia)) - inertia)) + 1
 
 
-def _cloud_like(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Gaussian points with exactly the covariance of these, which lie on their principal axes."""
-    noise = rng.normal(size=points.shape)
-    return np.asarray(np.linalg.qr(noise - noise.mean(axis=0))[0] * np.linalg.norm(points, axis=0))
+def _describe(points: np.ndarray, partition: Partition, seed: int) -> dict[str, float]:
+    labels = partition.assign(points)
+    coordinates = points @ partition.metric
+    silhouette = np.nan
+    if labels.min() < labels.max():
+        silhouette = silhouette_score(coordinates, labels, sample_size=3000, random_state=seed)
+    return {
+        "inertia": float((points**2).sum() * (1 - between_share(points, labels, len(partition)))),
+        "silhouette": silhouette,
+        "stability": _stability(coordinates[:, :_BOOTSTRAP_AXES], labels, len(partition), seed),
+        "explained": float(partition.explained),
+    }
 
 
-def _lloyd(
-    points: np.ndarray, k: int, rng: np.random.Generator, starts: int = 4
-) -> tuple[np.ndarray, float]:
-    """Centres, and the sum of squares between them: the best of several starts, run as one batch.
+def _clouds(search: Search, tested: np.ndarray, max_k: int, count: int, seed: int) -> np.ndarray:
+    """(cloud, k from 2) fits."""
+    spreads = tuple(np.float32(tested.std(axis=0)))
+    task = partial(_one_cloud, search, len(tested), spreads, max_k)
 
-    The null needs thousands of tiny fits, for which scikit-learn's set-up costs most of the time.
-    """
-    points = points.astype(np.float32)
-    centres = points[rng.random((starts, len(points))).argsort(axis=1)[:, :k]]
-    for _ in range(_ITERATIONS):
-        closeness = centres @ points.T - (centres**2).sum(axis=2, keepdims=True) / 2
-        members = (closeness == closeness.max(axis=1, keepdims=True)).astype(np.float32)
-        sizes = members.sum(axis=2, keepdims=True)
-        previous, centres = (
-            centres,
-            np.where(sizes > 0, members @ points / np.maximum(sizes, 1), centres),
-        )
-        if np.array_equal(previous, centres):
-            break
-    between = (sizes * centres**2).sum(axis=(1, 2))
-    return centres[between.argmax()], float(between.max())
+    def compute() -> np.ndarray:
+        streams = generator(seed, Stream.NULL_CLOUDS).spawn(count)
+        return np.array(list(parallel_map(task, streams, "Single clouds")))
+
+    return cached((*task.args, count, seed), compute)
 
 
-def _explained(points: np.ndarray, k: int, rng: np.random.Generator) -> float:
-    return _lloyd(points, k, rng)[1] / float((points**2).sum())
+def _one_cloud(
+    search: Search, n_points: int, spreads: tuple[float, ...], max_k: int, rng: np.random.Generator
+) -> list[float]:
+    """The fits to Gaussian points that have exactly these spreads along their principal axes."""
+    noise = rng.normal(size=(n_points, len(spreads)))
+    cloud = np.linalg.qr(noise - noise.mean(axis=0))[0] * np.sqrt(n_points) * np.array(spreads)
+    return [search.explained(cloud, k, rng) for k in range(2, max_k + 1)]
 
 
-def _stability(points: np.ndarray, labels: np.ndarray, seed: int) -> float:
+def _stability(points: np.ndarray, labels: np.ndarray, k: int, seed: int) -> float:
     """Mean adjusted Rand index between these clusters and those of bootstrap samples."""
-    rng, agreements = generator(seed, Stream.CLUSTER_BOOTSTRAP), []
-    for _ in range(_BOOTSTRAPS):
-        centres = _lloyd(
-            points[rng.integers(len(points), size=len(points))], labels.max() + 1, rng, 10
-        )[0]
-        agreements.append(
-            adjusted_rand_score(
-                labels, (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-            )
-        )
-    return float(np.mean(agreements))
+    rng = generator(seed, Stream.CLUSTER_BOOTSTRAP)
+    points = points.astype(np.float32)
+    evenly = np.full(len(points), 1 / len(points))
+    drawn = rng.multinomial(len(points), evenly, size=_BOOTSTRAPS).astype(np.float32)
+    weights = np.repeat(drawn, _BOOTSTRAP_STARTS, axis=0)[:, None]
+    found = lloyd(points, random_centres(points, k, len(weights), rng), point_weights=weights)
+    found = found.reshape(_BOOTSTRAPS, _BOOTSTRAP_STARTS, -1)
+    best = found[np.arange(_BOOTSTRAPS), between_share(points, found, k).argmax(axis=1)]
+    return float(np.mean([_adjusted_rand(labels, own, k) for own in best]))
 
 
-def _is_separated(points: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether, on the line between any two centres, fewer people lie midway than at the centres.
-
-    An even or skewed gradient is no Gaussian cloud, but neither is it a set of subtypes.
-    """
-    for pair in combinations(range(labels.max() + 1), 2):
-        near, far = (points[labels == label] for label in pair)
-        if min(len(near), len(far)) < 3:
-            return False
-        # Each person is placed against centres made without them, which would pull them apart.
-        starts = np.vstack(
-            [(near.sum(axis=0) - near) / (len(near) - 1), np.tile(near.mean(axis=0), (len(far), 1))]
-        )
-        stops = np.vstack(
-            [np.tile(far.mean(axis=0), (len(near), 1)), (far.sum(axis=0) - far) / (len(far) - 1)]
-        )
-        places = ((np.vstack([near, far]) - starts) * (stops - starts)).sum(axis=1)
-        low, high = np.median(places[: len(near)]), np.median(places[len(near) :])
-        left, middle, right = (
-            (np.abs(places - at) < (high - low) / 6).sum() + 0.5
-            for at in (low, (low + high) / 2, high)
-        )
-        depth = np.log(np.sqrt(left * right) / middle) / np.sqrt(
-            1 / middle + (1 / left + 1 / right) / 4
-        )
-        if middle >= min(left, right) or (depth < _LEAST_VALLEY_Z and middle > 1):
-            return False
-    return True
+def _adjusted_rand(first: np.ndarray, second: np.ndarray, k: int) -> float:
+    table = np.bincount(first * k + second, minlength=k * k).reshape(k, k)
+    both, rows, columns = ((n * (n - 1)).sum() for n in (table, table.sum(0), table.sum(1)))
+    chance = rows / (len(first) * (len(first) - 1)) * columns
+    return float((both - chance) / max((rows + columns) / 2 - chance, 1e-12))

@@ -1,4 +1,4 @@
-"""Tests that shuffle people: the network-based statistic, and whether groups differ at all."""
+"""Connected sets of edges, for the network-based statistic (Zalesky et al. 2010)."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mindprint.runtime.arrays import pieces
-from mindprint.stats.partial_correlation import critical_r, nuisance_basis, unit_residuals
+Ends = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,47 +18,33 @@ class Component:
     p_value: float
 
 
-def shuffle_tests(
-    X: np.ndarray,
-    in_group: np.ndarray,
-    nuisance: np.ndarray,
-    shuffles: np.ndarray,
-    ends: tuple[np.ndarray, np.ndarray],
-    threshold: float,
-) -> tuple[list[Component], np.ndarray]:
-    """Components of edges with p below `threshold` (Zalesky et al. 2010), and the mean squared
-    partial correlation of edges with the group, for the real labels and then each shuffle.
+def components(t: np.ndarray, passed: np.ndarray, ends: Ends, null: np.ndarray) -> list[Component]:
+    """The sets that the `passed` edges form, largest first. `null` is from `largest_sizes`."""
+    _, edges, labels = _label(t[None], passed[None], ends)
+    found = []
+    for label in np.unique(labels):
+        members = edges[labels == label]
+        as_large = (null >= len(members)).sum()
+        p_value = (as_large + 1) / (len(null) + 1) if len(null) else np.nan
+        found.append(Component(int(np.sign(t[members[0]])), members, float(p_value)))
+    return sorted(found, key=lambda component: -len(component.edges))
 
-    X has no gaps. What is shuffled is the part of the group indicator that `nuisance` leaves.
-    """
-    basis = nuisance_basis(nuisance, len(X))
-    least_r = critical_r(threshold, basis)
-    edges, group = (
-        unit_residuals(X, basis),
-        unit_residuals(in_group[:, None].astype(X.dtype), basis)[:, 0],
-    )
-    groups = unit_residuals(np.vstack([group, group[shuffles]]).T, basis).T
-    energy, largest, real = [], [], []
-    for batch in pieces(len(groups), X.shape[1]):
-        r = groups[batch] @ edges
-        energy.append(np.einsum("pe,pe->p", r, r) / X.shape[1])
-        rows, columns = np.nonzero((np.abs(r) > least_r) & (ends[0] != ends[1]))
-        signs = r[rows, columns] > 0
-        # Every shuffle and direction gets its own copy of the regions, in one large graph.
-        size = int(ends[1].max()) + 1
-        first, second = ((2 * rows + signs) * size + end[columns] for end in ends)
-        graph = coo_array((np.ones(len(rows)), (first, second)), shape=(2 * len(r) * size,) * 2)
-        labels = connected_components(graph, directed=False)[1][first]
-        most = np.zeros(len(r), dtype=int)
-        np.maximum.at(most, rows, np.bincount(labels)[labels])
-        largest.append(most)
-        if batch.start == 0:
-            real = [
-                (1 if signs[labels == k][0] else -1, columns[labels == k])
-                for k in np.unique(labels[rows == 0])
-            ]
-    maxima = np.concatenate(largest)
-    components = [
-        Component(sign, members, float(np.mean(maxima >= len(members)))) for sign, members in real
-    ]
-    return sorted(components, key=lambda component: -len(component.edges)), np.concatenate(energy)
+
+def largest_sizes(t: np.ndarray, passed: np.ndarray, ends: Ends) -> np.ndarray:
+    """For each row of (draw, edge) arrays, the edges in its largest set of either direction."""
+    draws, _, labels = _label(t, passed, ends)
+    largest = np.zeros(len(t), dtype=int)
+    np.maximum.at(largest, draws, np.bincount(labels)[labels])
+    return largest
+
+
+def _label(t: np.ndarray, passed: np.ndarray, ends: Ends) -> tuple[np.ndarray, ...]:
+    """Each passing edge's draw, column and set."""
+    draws, edges = np.nonzero(passed & (ends[0] != ends[1]))
+    # Every draw and direction gets its own copy of the regions, in one large graph.
+    n_regions = int(ends[1].max()) + 1
+    offsets = (2 * draws + (t[draws, edges] > 0)) * n_regions
+    first, second = (offsets + end[edges] for end in ends)
+    n_nodes = 2 * len(t) * n_regions
+    graph = coo_array((np.ones(len(edges)), (first, second)), shape=(n_nodes, n_nodes))
+    return draws, edges, connected_components(graph, directed=False)[1][first]

@@ -8,11 +8,13 @@ import pandas as pd
 from scipy.spatial.distance import squareform
 from scipy.stats import kendalltau, rankdata
 
+from mindprint.runtime.arrays import pieces
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.stats.shuffles import shuffles_within
 
 REGION_PERMUTATIONS = 5000
 _BINS = 128
+_CACHED_CELLS = 128
 
 
 def matrix_similarity(
@@ -23,10 +25,19 @@ def matrix_similarity(
     scale = np.linalg.norm(ranks[0]) * np.linalg.norm(ranks[1])
     if scale == 0:
         return np.nan, np.nan
-    fixed, moved = (squareform(part).astype(np.float32) for part in ranks)
-    rng = generator(seed, Stream.REGION_SHUFFLES)
-    orders = [np.arange(len(fixed)), *(rng.permutation(len(fixed)) for _ in range(count))]
-    sums = np.array([np.vdot(fixed, moved[order].take(order, axis=1)) for order in orders])
+    fixed = ranks[0].astype(np.float32)
+    moved = squareform(ranks[1]).astype(np.float32)
+    regions = np.arange(len(moved), dtype=np.int32)
+    shuffled = generator(seed, Stream.REGION_SHUFFLES).permuted(
+        np.tile(regions, (count, 1)), axis=1
+    )
+    orders = np.vstack([regions, shuffled])
+    rows, columns = np.triu_indices(len(moved), 1)
+    sums = np.empty(len(orders))
+    for piece in pieces(len(orders), _CACHED_CELLS * len(fixed)):
+        own = orders[piece]
+        places = (own * len(moved)).take(rows, axis=1) + own.take(columns, axis=1)
+        sums[piece] = moved.take(places) @ fixed
     return float(ranks[0] @ ranks[1] / scale), float(np.mean(sums >= sums[0] - 1e-6 * scale))
 
 

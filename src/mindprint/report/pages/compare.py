@@ -1,11 +1,11 @@
-"""The page of a comparison of groups."""
+"""The page of a comparison of groups, or of a test of edges against a quantity."""
 
 import pandas as pd
 
 from mindprint import plots
 from mindprint.analyses.compare import EVERYONE
-from mindprint.analyses.results import Result
-from mindprint.analyses.settings import CompareSettings
+from mindprint.analyses.results import Comparison, Result
+from mindprint.evaluate.targets import class_meanings
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
@@ -15,106 +15,47 @@ from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pi
 
 _PART = ["subset", "feature", "parcellation"]
 _PAIR = [*_PART, "group_a", "group_b"]
-_MOST_DRAWN_PARTS, _MOST_DRAWN_EDGES, _MOST_PANELS = 12, 60, 9
+_MOST_DRAWN_PARTS = 12
+_MOST_NAMED_GROUPS = 9
+_OF_GROUPS = {
+    "yes": "Connectivity differs between {}.",
+    "no": "There is no evidence of an overall difference between {}.",
+    "untested": "No overall test was run of {}.",
+}
+_OF_A_QUANTITY = {
+    "yes": "Connectivity changes with {}.",
+    "no": "There is no evidence of an overall change with {}.",
+    "untested": "No overall test was run of the change with {}.",
+}
 
 
-def page(result: Result[CompareSettings]) -> Page:
-    settings = result.settings
-    tests, verdict = result.edge_tests, first(result.verdicts, question="groups_differ")
-    whole = pick(tests, subset=EVERYONE)
-    adjusted = joined(filter(None, [*settings.covariates, settings.site]))
-    opening = {
-        "yes": "Connectivity differs between",
-        "no": "There is no evidence of an overall difference between",
-        "untested": "No overall test was run of",
-    }
-    headline = (
-        f"{opening[verdict['answer']]} the groups of {settings.by}. "
-        f"{whole['significant'].sum():,} of {len(whole):,} edge tests pass a false discovery "
-        f"rate of {settings.fdr:g}."
-    )
-    if verdict["answer"] == "no" and whole["significant"].any():
-        headline += " The overall test pools all edges, so it can miss a few that differ."
-    reason = (
-        "The test was skipped."
-        if verdict["answer"] == "untested"
-        else f"{p_is(verdict['p_value'])}, by {verdict['test']}."
-    )
-    reason += (
-        f" Adjusted for {adjusted}."
-        if adjusted
-        else " No covariates were named, so age, site or motion could be the cause."
-    )
-    counts = pd.crosstab([tests[name] for name in _PAIR], tests["direction"]).reindex(
-        columns=["hyper", "hypo"], fill_value=0
-    )
-    overview = result.group_tests.merge(counts.reset_index(), on=_PAIR)[
-        [*_PAIR, "n_a", "n_b", "hyper", "hypo", "p_value"]
-    ]
-    components, networks = result.components, result.network_tests.sort_values("p_value")
-    significant = tests[tests["significant"]].sort_values("p_value")
+def page(result: Comparison) -> Page:
+    name = result.target.name
+    has_groups = result.target.classes is not None
+    verdict = first(result.verdicts, question="groups_differ")
+    reason = "The test was skipped."
+    if verdict["answer"] != "untested":
+        reason = f"{p_is(verdict['p_value'])}, by {verdict['test']}."
+    if not result.roles.confounds:
+        reason += " Age, site or motion could be the cause of any difference."
+    question = "Do the groups differ?" if has_groups else f"Does connectivity follow {name}?"
     sections = [
-        *section(
-            "Overview",
-            Table(
-                overview,
-                "Edges that are stronger (hyper) and weaker (hypo) in group a than in group b, "
-                "and the p-value of the overall test, uncorrected.",
-                "group_tests.tsv",
-            ),
-        ),
+        *section("Overview", _overview(result)),
         *section("Matrices", _matrices(result)),
-        *section(
-            "Edges",
-            Table(
-                significant[[*_PAIR, "region_a", "region_b", "difference", "t", "q_value"]],
-                "Edges that differ, group a minus group b.",
-                "edge_tests.tsv",
-            )
-            if len(significant)
-            else Text("No single edge differs once the false discovery rate is controlled."),
-        ),
-        *section(
-            "Networks",
-            Table(
-                networks[
-                    [*_PAIR, "network_a", "network_b", "difference", "t", "q_value", "direction"]
-                ],
-                "Mean connectivity within and between networks.",
-                "network_tests.tsv",
-            ),
-            Table(
-                components[components["p_value"] <= LEVEL][
-                    [*_PAIR, "direction", "edges", "p_value"]
-                ],
-                "Connected sets of edges that differ (the network-based statistic). The set is "
-                "significant, not each edge in it.",
-                "components.tsv",
-            )
-            if (components["p_value"] <= LEVEL).any()
-            else Text("The network-based statistic finds no connected set of edges that differs."),
-        ),
+        *section("Edges", _edges(result)),
+        *section("Networks", _networks(result), _components(result)),
         *section("Similarity", similarity_table(result)),
     ]
-    methods = [
-        f"Groups of {settings.by} were compared on "
-        f"{joined(name.upper() for name in settings.features)}, edge by edge, by linear "
-        f"models{' adjusted for ' + adjusted if adjusted else ''}, at a false discovery rate of "
-        f"{settings.fdr:g} within each comparison.",
-        cleaning_sentences(settings, result.roles, "without the groups"),
-        "ISFC (Simony et al. 2016) used one leave-one-out reference for all groups; its "
-        "one-sample tests used pairwise values with jackknife errors."
-        * ("isfc" in settings.features),
-        f"The network-based statistic (Zalesky et al. 2010; edges at p < {settings.threshold:g}) "
-        f"and the overall test used {settings.permutations} permutations of people.",
-    ]
-    answers = [Answer("Do the groups differ?", verdict["answer"], reason)]
-    return finish_page(
-        Page(f"Comparing {settings.by}", cohort_words(result), headline, answers, sections),
-        result,
-        result.cohort.labels(settings.by),
-        methods,
+    opening = Page(
+        f"Comparing {name}",
+        cohort_words(result),
+        _headline(result, verdict["answer"]),
+        [Answer(question, verdict["answer"], reason)],
+        sections,
+        basis=_direction(result),
     )
+    groups = result.cohort.labels(name) if has_groups else None
+    return finish_page(opening, result, groups, _methods(result))
 
 
 def similarity_table(result: Result) -> Table | None:
@@ -128,35 +69,137 @@ def similarity_table(result: Result) -> Table | None:
     return Table(result.similarity, caption, "similarity.tsv")
 
 
-def _matrices(result: Result) -> list[Item]:
+def _headline(result: Comparison, answer: str) -> str:
+    name = result.target.name
+    if result.target.classes is None:
+        opening = _OF_A_QUANTITY[answer].format(name)
+    else:
+        opening = _OF_GROUPS[answer].format(f"the groups of {name}")
+    passed = pick(result.edge_tests, subset=EVERYONE)["significant"]
+    headline = (
+        f"{opening} {passed.sum():,} of {len(passed):,} edge tests pass a false discovery rate "
+        f"of {result.settings.fdr:g}."
+    )
+    if answer == "no" and passed.any():
+        headline += " The overall test pools all edges, so it can miss a few that differ."
+    return headline
+
+
+def _direction(result: Comparison) -> str:
+    name = result.target.name
+    classes = result.target.classes
+    if classes is None:
+        return f"{name} is read as an amount: a difference is the change for one unit more of it."
+    meanings = class_meanings(name, classes, result.cohort.levels)
+    names = [f"{one} ({meanings[one]})" if meanings else one for one in classes]
+    if len(classes) > 2:
+        return f"The groups {joined(names)} are compared two by two."
+    return f"The positive group is {names[1]}: differences are {classes[1]} minus {classes[0]}."
+
+
+def _sizes(result: Comparison) -> list[str]:
+    """The columns that say how large an effect is."""
+    return ["difference", "t"] if result.target.classes else ["difference", "r", "t"]
+
+
+def _overview(result: Comparison) -> Table:
+    tests = result.edge_tests
+    counts = pd.crosstab([tests[name] for name in _PAIR], tests["direction"])
+    counts = counts.reindex(columns=["hyper", "hypo"], fill_value=0)
+    people = ["n_a", "n_b"] if result.target.classes else ["n"]
+    overview = result.group_tests.merge(counts.reset_index(), on=_PAIR)
+    caption = (
+        "Edges that are stronger (hyper) and weaker (hypo) in group a than in group b, and the "
+        "p-value of the overall test, uncorrected."
+    )
+    columns = [*_PAIR, *people, "hyper", "hypo", "p_value"]
+    return Table(overview[columns], caption, "group_tests.tsv")
+
+
+def _edges(result: Comparison) -> Item:
+    passed = pick(result.edge_tests, significant=True).sort_values("p_value")
+    if passed.empty:
+        return Text("No single edge differs once the false discovery rate is controlled.")
+    columns = [*_PAIR, "region_a", "region_b", *_sizes(result), "q_value"]
+    return Table(passed[columns], "Edges that differ, group a minus group b.", "edge_tests.tsv")
+
+
+def _networks(result: Comparison) -> Table:
+    columns = [*_PAIR, "network_a", "network_b", *_sizes(result), "q_value", "direction"]
+    rows = result.network_tests.sort_values("p_value")[columns]
+    return Table(rows, "Mean connectivity within and between networks.", "network_tests.tsv")
+
+
+def _components(result: Comparison) -> Item:
+    passed = result.components[result.components["p_value"] <= LEVEL]
+    if passed.empty:
+        return Text("The network-based statistic finds no connected set of edges that differs.")
+    caption = (
+        "Connected sets of edges that differ (the network-based statistic). The set is "
+        "significant, not each edge in it."
+    )
+    return Table(passed[[*_PAIR, "direction", "edges", "p_value"]], caption, "components.tsv")
+
+
+def _matrices(result: Comparison) -> list[Item]:
     items: list[Item] = []
-    parts = list(result.group_means.groupby(_PART, sort=False))
-    for count, ((subset, feature, parcellation), means) in enumerate(parts[:_MOST_DRAWN_PARTS], 1):
-        where = {"subset": subset, "feature": feature, "parcellation": parcellation}
-        about = f"{feature.upper()} in {parcellation}" + (
-            "" if subset == EVERYONE else f", {subset}"
-        )
-        groups = list(means.groupby("group", sort=False))[:_MOST_PANELS]
-        shares = joined(f"{own['significant'].mean():.0%} in {name}" for name, own in groups)
-        caption = f"Mean {about}. Edges that differ from zero: {shares}."
-        items.append(drawn(plots.group_means, result, caption, name=f"means_{count}", where=where))
-        if subset != EVERYONE:
-            continue
-        tests = pick(result.edge_tests, subset=subset, feature=feature, parcellation=parcellation)
-        pairs = list(tests.groupby(["group_a", "group_b"], sort=False))[:_MOST_PANELS]
-        if not pairs:
-            continue
-        caption = f"Differences in {about}."
-        name = f"differences_{count}"
-        items.append(drawn(plots.group_differences, result, caption, name=name, where=where))
-        (a, b), own = max(pairs, key=lambda pair: pair[1]["significant"].sum())
-        pair = where | {"group_a": a, "group_b": b}
-        passed = own["significant"].sum()
-        items += passing_edge_figures(
-            result, passed, f"stronger in {a} than in {b}", f"_{count}", where=pair
-        )
+    parts = result.group_means[_PART].drop_duplicates().to_dict("records")
+    for number, where in enumerate(parts[:_MOST_DRAWN_PARTS], 1):
+        items += _part_figures(result, {str(key): value for key, value in where.items()}, number)
     if len(parts) > _MOST_DRAWN_PARTS:
-        items.append(
-            Text(f"{len(parts) - _MOST_DRAWN_PARTS} more sets of matrices are in group_means.tsv.")
-        )
+        more = len(parts) - _MOST_DRAWN_PARTS
+        items.append(Text(f"{more} more sets of matrices are in group_means.tsv."))
     return items
+
+
+def _part_figures(result: Comparison, where: dict[str, str], number: int) -> list[Item]:
+    about = f"{where['feature'].upper()} in {where['parcellation']}"
+    if where["subset"] != EVERYONE:
+        about += f", {where['subset']}"
+    shares = pick(result.group_means, **where).groupby("group", sort=False)["significant"].mean()
+    named = shares.head(_MOST_NAMED_GROUPS).items()
+    caption = (
+        f"Mean {about}. Edges that differ from zero: "
+        f"{joined(f'{share:.0%} in {group}' for group, share in named)}."
+    )
+    means = drawn(plots.group_means, result, caption, name=f"means_{number}", where=where)
+    tests = pick(result.edge_tests, **where)
+    if where["subset"] != EVERYONE or tests.empty:
+        return [means]
+    name = f"differences_{number}"
+    caption = f"Differences in {about}."
+    differences = drawn(plots.group_differences, result, caption, name=name, where=where)
+    passed = tests.groupby(["group_a", "group_b"], sort=False)["significant"].sum()
+    group_a, group_b = passed.index[passed.argmax()]
+    pair = where | {"group_a": group_a, "group_b": group_b}
+    outcome = f"stronger in {group_a} than in {group_b}"
+    edges = passing_edge_figures(result, passed.max(), outcome, f"_{number}", where=pair)
+    return [means, differences, *edges]
+
+
+def _methods(result: Comparison) -> list[str]:
+    settings = result.settings
+    name = result.target.name
+    subject = f"differences between the groups of {name}"
+    if result.target.classes is None:
+        subject = f"a linear change with {name}"
+    model = "a linear model with cluster-robust errors (Bell and McCaffrey 2002)"
+    if result.roles.confounds:
+        model += f", adjusted for {joined(result.roles.confounds)} (numbers by cubic splines)"
+    features = joined(feature.upper() for feature in settings.features)
+    methods = [
+        f"{features} was tested for {subject}, edge by edge, by {model}, at a false discovery "
+        f"rate of {settings.fdr:g} within each comparison.",
+        cleaning_sentences(settings, result.roles, f"without {name}"),
+    ]
+    if "isfc" in settings.features:
+        methods.append(
+            "ISFC (Simony et al. 2016) used one leave-one-out reference for all groups; its "
+            "one-sample tests used pairwise values with jackknife errors."
+        )
+    methods.append(
+        f"The network-based statistic (Zalesky et al. 2010; edges at p < {settings.threshold:g}) "
+        f"and the overall test used {settings.permutations} sign flips of each person's or "
+        "family's residuals."
+    )
+    return methods

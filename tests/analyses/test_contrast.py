@@ -1,0 +1,34 @@
+import numpy as np
+
+import mindprint
+from tests.cohorts import from_edges
+
+
+def test_contrast_puts_the_patients_factor_in_the_specific_space_and_site_in_the_shared():
+    rng, group, site = np.random.default_rng(0), np.arange(300) % 2, np.arange(300) // 2 % 3
+    factor = rng.normal(size=300)
+    z = 0.05 * rng.normal(size=(300, 66)) + 0.12 * rng.normal(size=(3, 66))[site]
+    z += 0.07 * rng.normal(size=(300, 3)) @ rng.normal(size=(3, 66)) + 0.07 * np.outer(
+        group * factor, rng.normal(size=66)
+    )
+    cohort = from_edges(z, group=group, site=site, factor=np.where(group, factor, np.nan))
+    result = mindprint.contrast(
+        cohort, target="group", positive=1, site="site", folds=2, permutations=99
+    )
+    tau = result.rsa.pivot_table("tau", "trait", "space")
+    assert tau.loc["factor", "specific"] > tau.loc["factor", ["plain", "shared"]].max() + 0.05
+    assert tau.loc["site", "shared"] > tau.loc["site", "specific"] + 0.1
+    assert result.rsa.query("trait == 'factor' and space == 'specific'")["q_value"].iloc[0] < 0.05
+    assert len(result.latents) == 300
+
+
+def test_a_site_that_carries_the_label_is_found_and_earns_nothing():
+    rng = np.random.default_rng(0)
+    site = np.arange(60) % 2
+    group = np.where(rng.random(60) < np.where(site, 0.85, 0.15), "patient", "control")
+    z = 0.05 * rng.normal(size=(60, 15)) + 0.3 * rng.normal(size=(2, 15))[site]
+    result = mindprint.contrast(
+        from_edges(z, dx=group, scanner=site + 1), target="dx", positive="patient", folds=2
+    )
+    assert result.roles.site == "scanner"
+    assert result.verdicts[["answer", "metric"]].to_numpy().tolist() == [["no", "auc_within_site"]]
