@@ -95,6 +95,16 @@ def test_a_network_that_follows_a_covariate_passes_in_at_most_5_per_cent():
     assert np.mean(ignored) > 0.9
 
 
+def test_a_small_and_noisy_group_does_not_seem_to_differ():
+    rng = np.random.default_rng(9)
+    y = np.arange(120) < 20
+    within = (FIRST == SECOND) & (FIRST == "middle")
+    noisier = (rng.normal(size=(120, 1)) * (0.3 + y[:, None]) * within for _ in range(60))
+    least = [patterns(noise(rng) + more, y)["p_nonzero"].min() for more in noisier]
+    # Sixty draws at a true rate of 5% give over seven in under 1% of seeds.
+    assert np.sum(np.array(least) <= 0.05) <= 7
+
+
 def by_network(X, y, age, folds):
     people = np.arange(len(y))
     info = info_of(len(y), {"age": age})

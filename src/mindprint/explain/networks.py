@@ -105,7 +105,9 @@ def network_patterns(X: np.ndarray, networks: NetworkIndex, outcomes: Outcomes) 
     averaging = sparse.csr_array((weights, places), shape=(X.shape[1], len(pairs)))
     means = sum(part @ averaging[columns] for columns, part in outcomes.unit_columns(X))
     patterns = (outcomes.residuals @ means).astype(float)
-    p_nonzero, p_value = _p_values(patterns)
+    # With its own standard error, a pattern is tested rightly even if one group is the noisier.
+    errors = np.sqrt(outcomes.residuals**2 @ means**2)
+    p_nonzero, p_value = _p_values(patterns, patterns / np.maximum(errors, 1e-12))
     best = np.abs(patterns[0]).argmax(axis=0), np.arange(len(pairs))
     table = pd.DataFrame(np.array(networks.names)[list(pairs)], columns=["network_a", "network_b"])
     return table.assign(
@@ -138,14 +140,14 @@ def edge_patterns(
     return edges.sort_values("pattern", key=np.abs, ascending=False, ignore_index=True)
 
 
-def _p_values(patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (order, outcome, pair) patterns, of which the first order is the real one."""
+def _p_values(patterns: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (order, outcome, pair) patterns and their t, of which the first order is the real one."""
     if len(patterns) == 1:
         return np.full_like(patterns[0], np.nan), np.full_like(patterns[0], np.nan)
     signed = np.stack([patterns, -patterns], axis=1)
     shift = np.quantile(signed, _GLOBAL_QUANTILE, axis=-1, keepdims=True)
     is_positive = patterns[0] > 0
-    nonzero = np.where(is_positive, *_corrected(signed))
+    nonzero = np.where(is_positive, *_corrected(np.stack([t, -t], axis=1)))
     standing_out = np.where(is_positive, *_corrected(signed - GLOBAL_MARGIN * shift))
     return nonzero, np.maximum(nonzero, standing_out)
 
