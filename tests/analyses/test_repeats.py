@@ -14,6 +14,7 @@ from benchmarks.calibration.repeats import cohort_of, reprocessed, simulated
 from mindprint.analyses.inputs import prepare
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import InspectSettings
+from mindprint.evaluate.schemes import Splitting
 from mindprint.features import connectivity
 from mindprint.samples import likeness
 from mindprint.samples.recognition import find_repeats
@@ -84,6 +85,20 @@ def test_small_sites_are_not_taken_for_people_but_repeats_within_them_are_found(
     np.testing.assert_array_equal(cohort.units(), owners(people))
 
 
+def test_regions_that_are_loud_in_one_person_help_where_regions_are_few():
+    short = np.array(people_of(40, 2, regions=10))[:, :, :50]
+    loudness = np.random.default_rng(0).lognormal(0, 0.5, (40, 1, 1, 10))
+    plain, loud = (recognised(labelled(list(own))).units() for own in (short, short * loudness))
+    assert np.mean(plain[::2] == plain[1::2]) < 0.7 < np.mean(loud[::2] == loud[1::2])
+
+
+def test_subtype_keeps_one_of_a_sure_pair():
+    people = people_of(40, 2, regions=80)
+    cohort = labelled([people[0], *(own[:1] for own in people[1:])])
+    result = mindprint.subtype(cohort, max_k=2, permutations=9)
+    assert set(cohort.ids) - set(result.subtypes["participant_id"]) == {"scan-1"}
+
+
 def test_people_who_watch_one_film_stay_apart():
     cohort, _ = mindprint.simulate_film(40, 24, effect=2)
     assert len(set(recognised(cohort).units())) == 40
@@ -124,7 +139,9 @@ def test_given_folds_test_everyone_and_train_without_sure_matches_only():
     people = people_of(40, 2, regions=80)
     people = [own if row < 2 else own[:1] for row, own in enumerate(people)]
     cohort = with_columns(labelled(people), part=np.arange(42) % 3)
-    cohort = replace(cohort, lookalikes=(("scan-10", "scan-11"),))
+    possible = replace(cohort, lookalikes=(("scan-10", "scan-11", "scan-13"),))
+    units = Splitting("auto", hold_out="part").people(possible).units()
+    assert units[10] == units[13] != units[11]
     result = mindprint.predict(cohort, target="label", hold_out="part", **QUICK)
     assert len(main_predictions(result)) == 42
     kept_apart = result.ledger.query("code == 'kept_apart'")["participant_id"]

@@ -159,6 +159,13 @@ def test_what_cannot_be_done_is_explained(cohort, settings, message):
         mindprint.predict(small(20), target="group", sessions="each")
 
 
+def test_compare_relates_change_to_change(cohort):
+    result = mindprint.compare(cohort, by="symptoms", sessions="change", permutations=99)
+    assert result.answer("groups_differ") == "yes"
+    with pytest.raises(mindprint.InputError, match="cannot subtract the features isfc"):
+        mindprint.compare(cohort, by="symptoms", sessions="change", features="isfc")
+
+
 def test_a_study_mixes_the_modes(tmp_path, capsys):
     write_visits(tmp_path, TABLE, SCANS)
     shared = 'kind = "predict", target = "symptoms", cv = "kfold:3", explain = "none"'

@@ -33,6 +33,7 @@ from mindprint.samples.measures import FisherZ, WholeSeries
 from mindprint.samples.people import measure_people
 from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.samples import SampleInfo
+from mindprint.samples.visits import require_subtractable
 from mindprint.samples.window_measures import WindowCorrelation, WindowSeries
 from mindprint.samples.window_plan import WindowSpec, plan_windows
 from mindprint.samples.windows import measure_windows
@@ -78,6 +79,7 @@ def compare(
     if settings.adjust:
         raise InputError("compare always adjusts its tests for the covariates. Leave --adjust out.")
     chosen, roles = with_roles(prepare(cohort, settings), settings, [settings.by])
+    require_subtractable(chosen, settings.features)
     chosen, target = _target(chosen, settings)
     read = None
     if events is not None:

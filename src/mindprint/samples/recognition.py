@@ -9,10 +9,12 @@ from scipy.special import ndtr
 
 from mindprint.cohort import Cohort
 from mindprint.samples.likeness import LEAST_COLUMNS, LEAST_SCANS, MOST_SCANS, Likeness, Pairs
-from mindprint.samples.telling import connections, time_courses
+from mindprint.samples.telling import connections, time_courses, with_regional_traits
 
 SAME_PERSON = "same_person"
 LOOKALIKE = "maybe_same_person"
+
+_FEW_EDGES = 500
 
 # How many pairs of strangers may be expected to score as high as a match that stands alone.
 _LIKELY_BY_CHANCE = 0.01
@@ -49,7 +51,13 @@ def recognise(cohort: Cohort, sites: np.ndarray | None = None) -> Cohort:
     """The cohort with its `duplicates` and `lookalikes`, and a ledger row for each link."""
     if len(cohort) < LEAST_SCANS:
         return cohort
-    repeats = _repeats_in(connections(cohort), sites)
+    edges = connections(cohort)
+    repeats = _repeats_in(edges, sites)
+    if LEAST_COLUMNS <= edges.shape[1] < _FEW_EDGES:
+        # A scanner can make strangers alike in these, so they are never grounds for being sure.
+        repeats = replace(
+            repeats, likely=find_repeats(with_regional_traits(cohort, edges), sites).likely
+        )
     copies = _repeats_in(time_courses(cohort), sites)
     ids = cohort.ids
     ledger = cohort.ledger.copy()

@@ -5,10 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from mindprint.cohort import Cohort, Parcellation, Run
+from mindprint.features.scaling import column_means
 from mindprint.samples.people import measure_roots
 
 # More regions cost time for little gain.
 _MOST_REGIONS = 400
+_TRAIT_WEIGHTS = (2, 1)
+# Series that were z-scored differ in loudness only by rounding.
+_LEAST_TRAIT_SPREAD = 0.1
 _COURSE_REGIONS = 32
 _COURSE_STEPS = 32
 _STEP_VOLUMES = 3
@@ -22,6 +26,18 @@ def connections(cohort: Cohort) -> np.ndarray:
     if len(finest.regions) > _MOST_REGIONS:
         finest = finest.take_regions(_spaced(finest, _MOST_REGIONS // 2))
     return measure_roots(replace(cohort, parcellations=(finest,), is_change=False))
+
+
+def with_regional_traits(cohort: Cohort, edges: np.ndarray) -> np.ndarray:
+    """Few regions have too few `edges`, so their loudness and smoothness stand beside them."""
+    runs = [own[0] for own in _finest(cohort).runs]
+    traits = np.array([_loudness_and_smoothness(run) for run in runs]).swapaxes(0, 1)
+    unit = _spread(edges)
+    weighted = (
+        trait * weight * unit / max(_spread(trait), _LEAST_TRAIT_SPREAD)
+        for trait, weight in zip(traits, _TRAIT_WEIGHTS, strict=True)
+    )
+    return np.hstack([edges, *weighted], dtype=np.float32)
 
 
 def time_courses(cohort: Cohort) -> np.ndarray:
@@ -40,6 +56,22 @@ def _finest(cohort: Cohort) -> Parcellation:
 
 def _spaced(parcellation: Parcellation, most: int) -> np.ndarray:
     return np.unique(np.linspace(0, len(parcellation.regions) - 1, most).astype(int))
+
+
+def _spread(X: np.ndarray) -> float:
+    return float(np.nan_to_num(X - column_means(X)).std())
+
+
+def _loudness_and_smoothness(run: Run) -> np.ndarray:
+    """Each region's log variance beside the others', and its autocorrelation at one volume."""
+    if run.is_matrix:
+        return np.full((2, run.values.shape[1]), np.nan)
+    series = run.values[run.kept_volumes].astype(float)
+    series -= series.mean(axis=0)
+    variance = (series**2).mean(axis=0)
+    loudness = np.log(variance)
+    smoothness = (series[1:] * series[:-1]).mean(axis=0) / variance
+    return np.array([loudness - np.nanmean(loudness), np.arctanh(smoothness)])
 
 
 def _course(run: Run, regions: np.ndarray) -> np.ndarray:
