@@ -97,6 +97,7 @@ def test_pooled_visits_have_their_mean_age_and_can_be_identified(tmp_path):
     np.testing.assert_allclose(pooled.numbers("age"), (of_visit("age", 1) + of_visit("age", 2)) / 2)
     assert pooled.column(roles.site).tolist()[19:22] == ["A", "A+B", "B"]
     assert mindprint.identify(cohort).answer("above_chance") == "yes"
+    assert "age" in mindprint.predict(cohort, target="dx", **FAST).roles.covariates
 
 
 def test_where_picks_visits(cohort, tmp_path):

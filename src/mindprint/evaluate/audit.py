@@ -1,6 +1,7 @@
 """Every other column, and what the scans show, against the target and the brain score."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,9 @@ def audit(
         names.sort(key=lambda name: not names_a_nuisance(name))
         reason = f"{len(names) - MOST_COLUMNS} columns of the audit, which takes {MOST_COLUMNS}"
         cohort.ledger.add("left out", reason, code="audit_limited")
-    columns += [("table", _as_meant(cohort, name)) for name in names[:MOST_COLUMNS]]
+    # A value that is in doubt is missing here: nobody asked for its column.
+    undoubted = replace(cohort, doubts={})
+    columns += [("table", _as_meant(undoubted, name)) for name in names[:MOST_COLUMNS]]
     rows = (_row(source, column, held, units, crossed) for source, column in columns)
     table = pd.DataFrame([row for row in rows if row is not None], columns=AuditRow._fields)
     return table.iloc[np.argsort((table["r_given"] - table["r"]).to_numpy(float), kind="stable")]
