@@ -208,3 +208,50 @@ def test_holding_out_single_families_leaves_shuffles_to_make():
         permutations=39,
     )
     assert result.answer("above_chance") == "yes"
+
+
+def with_other_test_people(cohort, **columns):
+    """People 1 to 19 get other scans."""
+    rng = np.random.default_rng(0)
+    return with_columns(cohort, **columns).map_runs(
+        lambda i, run: (
+            replace(run, values=rng.normal(size=run.values.shape).astype("f4"))
+            if 0 < i < 20
+            else run
+        )
+    )
+
+
+def test_among_many_targets_a_prediction_ignores_the_test_side_and_the_other_targets():
+    table = COHORT.participants
+    tested = table["part"] == 0
+    gappy = table["severity"].mask(np.arange(60) % 7 == 3)
+    others = {f"other_{k}": np.roll(table["age"], k + 1) for k in range(5)}
+    cohort = with_columns(COHORT, severity=gappy, **others)
+    changed = with_other_test_people(
+        cohort,
+        group=table["group"].mask(tested, table["group"].to_numpy()[::-1]),
+        severity=gappy + 50 * tested,
+        **{name: values[::-1] for name, values in others.items()},
+    )
+    settings = SPLIT | {"target": "group,severity,other_*", "permutations": 9}
+    before, after = (mindprint.predict(one, **settings).by_target for one in (cohort, changed))
+    for name in ("group", "severity"):
+        first, second = (main_predictions(parts[name])["score"] for parts in (before, after))
+        assert second.iloc[0] == pytest.approx(first.iloc[0], abs=1e-4)
+        assert not np.allclose(first, second, atol=1e-4)
+
+
+@pytest.mark.parametrize("target", ["group", "age"])
+def test_an_adapted_prediction_rests_only_on_its_scan_and_the_people_set_aside(target):
+    model = mindprint.predict(small(60, seed=1), target=target, cv="kfold:3", **QUICK).model
+    values = COHORT.column(target)
+    changed = with_other_test_people(
+        COHORT, **{target: values.mask(COHORT.column("part") == 0, values.to_numpy()[::-1])}
+    )
+    plain, before, after = (
+        mindprint.apply(model, cohort, adapt=adapt, **QUICK).predictions["score"][0]
+        for cohort, adapt in ((COHORT, None), (COHORT, "part > 0"), (changed, "part > 0"))
+    )
+    assert after == pytest.approx(before, abs=1e-6)
+    assert plain != pytest.approx(before, abs=1e-6)

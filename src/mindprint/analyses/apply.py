@@ -7,19 +7,30 @@ import pandas as pd
 
 from mindprint.analyses.inputs import EventsSource, load_events, prepare_as_trained
 from mindprint.analyses.keywords import takes_keywords
-from mindprint.analyses.results import Application
+from mindprint.analyses.many_targets import Brevity, Targets, with_own_roles
+from mindprint.analyses.results import Application, Result, Tables
 from mindprint.analyses.settings import ApplySettings
 from mindprint.catalogue.cleaning import note_unharmonised
 from mindprint.cohort import Cohort, Events
 from mindprint.cohort.columns import find_column
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock
-from mindprint.errors import InputError, choose, listing
+from mindprint.errors import InputError, choose
 from mindprint.evaluate import scoring
+from mindprint.evaluate.adaptation import adapted, departures, departures_from_mix
 from mindprint.evaluate.audit import audit
 from mindprint.evaluate.event_design import Untestable, event_design, untested
 from mindprint.evaluate.held_out import HeldOut
-from mindprint.evaluate.tables import Scored, chance_beside, output_columns, score_table
+from mindprint.evaluate.new_groups import NewGroups, outcomes_of
+from mindprint.evaluate.new_labels import as_classes, class_numbers
+from mindprint.evaluate.tables import (
+    Scored,
+    chance_beside,
+    group_table,
+    output_columns,
+    score_table,
+)
+from mindprint.evaluate.target_lists import listed_targets, sole_target
 from mindprint.evaluate.targets import cut_at
 from mindprint.evaluate.validation import SCHEME, validate
 from mindprint.evaluate.verdicts import Verdict, verdict_table
@@ -33,35 +44,45 @@ from mindprint.explain.tables import explanation_tables
 from mindprint.features.combat import ComBat
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack
+from mindprint.runtime.caching import sharing
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.visits import with_changed_targets
 from mindprint.samples.window_measures import WhitenedSeries
 from mindprint.samples.windows import Windows
 from mindprint.saving.new_people import explain_stack, info_as_trained, samples_for, was_trained_on
-from mindprint.saving.trained import TrainedModel
+from mindprint.saving.trained import ModelSet, TrainedModel, models_in
+
+_WHY_NOT_SCORED = {
+    "trained_on": "was in the training set",
+    "set_aside": "was set aside to adapt the model, or is related to someone who was",
+    "no_true_value": "has no true value that the model knows",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class _Task:
-    """What to predict. `truth` is numbers or class numbers, with NaN where unknown."""
+    """What to predict. `truth` is numbers or class numbers, with NaN where unknown.
+
+    `column` has the true values as the table gives them, but for the spelling of classes.
+    """
 
     pipeline: Pipeline
     samples: Samples
     names: pd.DataFrame
     truth: np.ndarray | None
-    target: str | None = None
+    column: pd.Series | None = None
     new_events: Windows | None = None
 
 
 @takes_keywords(ApplySettings)
 def apply(
-    model: TrainedModel,
+    model: TrainedModel | ModelSet,
     cohort: Cohort,
     events: EventsSource | None = None,
     *,
     settings: ApplySettings,
-) -> Application:
+) -> Result[ApplySettings]:
     """Predict each person from their own scans and, given true values, validate the model.
 
     Parameters
@@ -76,6 +97,7 @@ def apply(
     Returns
     -------
     A result with `predictions` and, where true values are at hand, `scores` and `verdicts`.
+    The models of many targets give the table `targets`, and each one's own result in `by_target`.
 
     Examples
     --------
@@ -85,29 +107,243 @@ def apply(
     >>> mindprint.apply(trained.model, new_people).answer("above_chance")
     'yes'
     """
-    if not isinstance(model, TrainedModel):
+    if not isinstance(model, TrainedModel | ModelSet):
         raise InputError(
             "apply takes a trained model: result.model, or mindprint.load_model(folder)."
         )
-    if model.window is None and events is not None:
+    first = models_in(model)[0]
+    if first.window is None and events is not None:
         raise InputError("This model predicts people, not events. Leave --events out.")
-    cohort = prepare_as_trained(cohort, settings, model)
-    target = settings.target or find_column(cohort.participants, model.target)
+    if isinstance(model, TrainedModel):
+        return _Applying(model, cohort, events, settings).run()
+    targets = pd.DataFrame(columns=model.targets)
+    asked = settings.target or model.targets
+    if settings.target and (only := sole_target(targets, asked)):
+        settings = settings.model_copy(update={"target": only})
+        return _Applying(model[only], cohort, None, settings).run()
+    if settings.relabel:
+        raise InputError("--relabel is for one model at a time. Choose it with --target.")
+    each = {name: with_own_roles(settings, name) for name in listed_targets(targets, asked)}
+
+    def start(own: ApplySettings, brevity: Brevity | None) -> _Applying:
+        found = own.model_copy(update={"target": None})
+        return _Applying(model[str(own.target)], cohort, None, found, brevity)
+
+    with sharing():
+        return Targets(start, prepare_as_trained(cohort, settings, first), settings, each).run()
+
+
+class _Applying:
+    def __init__(
+        self,
+        model: TrainedModel,
+        cohort: Cohort,
+        events: EventsSource | None,
+        settings: ApplySettings,
+        brevity: Brevity | None = None,
+    ) -> None:
+        cohort = prepare_as_trained(cohort, settings, model)
+        target = _true_column(model, cohort, settings)
+        targets = [target] if target else []
+        cohort = with_changed_targets(cohort, targets)
+        own = with_own_roles(settings, target) if target else settings
+        cohort, self.roles = find_roles(cohort, _asked_roles(model, cohort, own), targets)
+        if settings.person is not None:
+            choose("participant", settings.person, cohort.names()["participant_id"].unique())
+        self.model = model
+        self.cohort = cohort
+        self.settings = settings
+        self.brevity = brevity
+        self.people = SampleInfo.of(cohort, self.roles)
+        as_trained = info_as_trained(model, cohort, self.people)
+        if model.window is None:
+            self.task = _of_people(model, cohort, as_trained, target, settings)
+        else:
+            given = None if events is None else load_events(events, cohort, settings.state_column)
+            self.task = _of_windows(model, cohort, as_trained, given, settings)
+
+    def run(self) -> Application:
+        model = self.model
+        task = self.task
+        settings = self.settings
+        ledger = self.cohort.ledger
+        task.samples.note_gaps(ledger)
+        for step in (step for part in task.pipeline.parts for step in part.branches[0].cleaning):
+            if isinstance(step, ComBat):
+                note_unharmonised(ledger, set(task.samples.info.site) - set(step.sites_))
+        outputs = task.pipeline.outputs(task.samples)
+        explanations, tables = self._explained(outputs)
+        is_tested = np.zeros(len(outputs), dtype=bool)
+        if task.truth is not None or settings.by or settings.adapt:
+            is_tested = self._is_new()
+        if settings.adapt is not None:
+            outputs, is_aside = self._adapted(outputs, is_tested, settings.adapt)
+            is_tested &= ~is_aside
+        predictions = task.names.assign(**output_columns(outputs, model.classes))
+        scored: list[Scored] = []
+        verdicts: list[Verdict] = []
+        if task.truth is not None:
+            self._leave_out(is_tested & np.isnan(task.truth), "no_true_value")
+            is_scored = is_tested & ~np.isnan(task.truth)
+            predictions = predictions.assign(**self._truths(task.truth, outputs, is_tested))
+            predictions["scored"] = is_scored
+            scored, verdicts = self._validated(task.truth, outputs, np.flatnonzero(is_scored))
+        if scored:
+            tables |= self._score_tables(scored)
+            if scored[0].held.site is not None:
+                predictions["site"] = self.people.site
+        if model.window is None:
+            outcomes = outcomes_of(predictions, model.classes, is_tested).set_axis(self.cohort.ids)
+            groups = NewGroups(self.cohort, self.people, outcomes, task.column)
+            compared, differences = groups.tested(settings.by, model.classes or ())
+            tables |= compared
+            verdicts += differences
+        if verdicts:
+            tables["verdicts"] = verdict_table(verdicts)
+        return Application(
+            analysis="apply",
+            settings=settings,
+            cohort=self.cohort,
+            roles=self.roles,
+            tables={"predictions": predictions} | tables,
+            scored=scored,
+            explanations=explanations,
+            applied=model,
+            is_brief=self.brevity is not None,
+            shuffles=settings.permutations,
+        )
+
+    def _is_new(self) -> np.ndarray:
+        """The samples of people who were not trained on, and whose relatives were not."""
+        samples = self.task.samples
+        if not self.model.knows_its_people:
+            reason = (
+                "this model came without its signatures, so it could not be checked that none of "
+                "these people were in its training set"
+            )
+            self.cohort.ledger.add("noted", reason, code="training_people_unchecked", caution=True)
+        units = samples.info.groups
+        trained_on = np.isin(units, units[was_trained_on(self.model, self.cohort, samples)])
+        self._leave_out(trained_on, "trained_on")
+        return ~trained_on
+
+    def _leave_out(self, samples: np.ndarray, code: str) -> None:
+        reason = f"predicted but not scored: {_WHY_NOT_SCORED[code]}"
+        for name in pd.unique(self.task.samples.info.person[samples]):
+            self.cohort.ledger.add("left out", reason, code=code, participant_id=name)
+
+    def _adapted(
+        self, outputs: np.ndarray, is_new: np.ndarray, expression: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs, and the samples that are set aside or related to those who are."""
+        model = self.model
+        truth = self.task.truth
+        ledger = self.cohort.ledger
+        if model.typical is None:
+            raise InputError(
+                "--adapt needs a model of people that records its own held-out scores, as those "
+                "of mindprint 0.1.0 do not. Train it again, or leave --adapt out."
+            )
+        matches = self.cohort.matching(expression)
+        is_aside = np.isin(self.people.groups, self.people.groups[matches])
+        if not matches.any() or is_aside.all():
+            raise InputError(
+                f"--adapt sets aside {is_aside.sum()} of the {len(matches)} people, with their "
+                "relatives. Choose some, and leave others to be predicted."
+            )
+        self._leave_out(is_aside & is_new, "set_aside")
+        used = matches & is_new
+        if truth is None:
+            departed = departures_from_mix(model.typical, model.expected, outputs[used])
+            reason = (
+                f"those set aside have no {model.target}, so adapting took them to be like the "
+                "training people in it; if they are not, every score is off"
+            )
+            ledger.add("noted", reason, code="adapted_without_truth", caution=True)
+        else:
+            used &= ~np.isnan(truth)
+            departed = departures(model.typical, truth[used], outputs[used])
+        return adapted(outputs, self.people.site, used, departed, ledger), is_aside
+
+    def _truths(
+        self, truth: np.ndarray, outputs: np.ndarray, is_tested: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Columns of predictions.tsv. Someone whom the model has learnt from has no gap."""
+        model = self.model
+        if model.classes is not None:
+            names = np.array([*model.classes, None], dtype=object)
+            return {"truth": names[np.nan_to_num(truth, nan=-1).astype(int)]}
+        gaps = {"uncorrected_gap": outputs[:, 0] - truth}
+        if model.typical is not None:
+            gaps = {"gap": departures(model.typical, truth, outputs)[:, 0]} | gaps
+        else:
+            reason = (
+                "this model is too old to correct its gaps for regression to the mean; tests "
+                "between groups allow for the true value all the same"
+            )
+            self.cohort.ledger.add("noted", reason, code="gap_not_corrected")
+        return {"truth": truth} | {
+            name: np.where(is_tested, gap, np.nan) for name, gap in gaps.items()
+        }
+
+    def _validated(
+        self, truth: np.ndarray, outputs: np.ndarray, rows: np.ndarray
+    ) -> tuple[list[Scored], list[Verdict]]:
+        model = self.model
+        settings = self.settings
+        if len(np.unique(truth[rows])) < 2:
+            return [], []
+        held = HeldOut(
+            kind="number" if model.classes is None else "classes",
+            rows=rows,
+            fold=np.full(len(rows), SCHEME),
+            truth=truth[rows] if model.classes is None else truth[rows].astype(int),
+            outputs=outputs[rows],
+        )
+        if model.window is not None:
+            return _validate_decoder(model.name, held, self.task, settings.seed)
+        return validate(model.name, held, self.people, settings.permutations, settings.seed)
+
+    def _score_tables(self, scored: list[Scored]) -> Tables:
+        roles = self.roles
+        info = self.task.samples.info
+        tables = {"scores": score_table(scored)}
+        if self.task.column is not None:
+            targets = self.brevity.targets if self.brevity else ()
+            skipped = (str(self.task.column.name), *targets, roles.site, roles.family, roles.person)
+            tables["confounds"] = audit(self.cohort, scored[0].held, info.groups, False, skipped)
+        if self.settings.by:
+            columns = map(self.cohort.labels, self.settings.by)
+            groupings = {str(column.name): column[info.person].to_numpy() for column in columns}
+            seed = self.settings.seed
+            tables["group_scores"] = group_table(scored[:1], groupings, info.groups, seed)
+        return tables
+
+    def _explained(self, outputs: np.ndarray) -> tuple[list[Explanation], Tables]:
+        model = self.model
+        task = self.task
+        if self.settings.explain == "none" or self.brevity is not None:
+            return [], {}
+        found = _explain(model, task, self.settings.seed)
+        explanations, of_tables = split_explanations(found, model.regions)
+        tables = column_tables(of_tables, task.names)
+        if explanations:
+            tables["fingerprints"] = explanation_tables(explanations, task.names)["fingerprints"]
+        if isinstance(task.pipeline, Stack):
+            shares = source_shares(task.pipeline, task.pipeline.source_logits(task.samples))
+            tables["source_fingerprints"] = share_table(shares, outputs, model.sources, task.names)
+        return explanations, tables
+
+
+def _true_column(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -> str | None:
     if model.window is not None:
-        target = None
-    targets = [target] if target else []
-    cohort = with_changed_targets(cohort, targets)
-    cohort, roles = find_roles(cohort, _asked_roles(model, cohort, settings), targets)
-    if settings.person is not None:
-        choose("participant", settings.person, cohort.names()["participant_id"].unique())
-    people = SampleInfo.of(cohort, roles)
-    as_trained = info_as_trained(model, cohort, people)
-    if model.window is None:
-        task = _of_people(model, cohort, as_trained, target)
-    else:
-        given = None if events is None else load_events(events, cohort, settings.state_column)
-        task = _of_windows(model, cohort, as_trained, given)
-    return _run(model, cohort, roles, task, people, settings)
+        return None
+    if settings.target is None:
+        return find_column(cohort.participants, model.target)
+    only = sole_target(cohort.participants, settings.target)
+    if only is None:
+        raise InputError(f"This model predicts {model.target} alone, so give --target one column.")
+    return only
 
 
 def _asked_roles(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -> Roles:
@@ -121,16 +357,39 @@ def _asked_roles(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -
 
 
 def _of_people(
-    model: TrainedModel, cohort: Cohort, people: SampleInfo, target: str | None
+    model: TrainedModel,
+    cohort: Cohort,
+    people: SampleInfo,
+    target: str | None,
+    settings: ApplySettings,
 ) -> _Task:
-    samples = samples_for(model, cohort, people)
-    names = cohort.names()
-    column = None if target is None else str(cohort.column(target).name)
-    return _Task(model.pipeline, samples, names, _true_values(cohort, model, column), column)
+    has_labels = model.classes is not None and model.cuts is None
+    if settings.relabel and not (has_labels and target):
+        raise InputError(
+            "--relabel needs a model of labelled classes, and a column of labels: --participants, "
+            f"and --target if it is not called {model.target}."
+        )
+    task = _Task(model.pipeline, samples_for(model, cohort, people), cohort.names(), None)
+    if target is None:
+        return task
+    if has_labels:
+        labels = as_classes(
+            cohort.labels(target), model.classes or (), settings.relabel, cohort.ledger
+        )
+        return replace(task, truth=class_numbers(labels, model.classes or ()), column=labels)
+    truth = cohort.numbers(target)
+    column = cohort.column(target).astype(float)
+    if model.cuts is not None:
+        truth = np.where(np.isnan(truth), np.nan, cut_at(truth, model.cuts))
+    return replace(task, truth=truth, column=column)
 
 
 def _of_windows(
-    model: TrainedModel, cohort: Cohort, people: SampleInfo, events: Events | None
+    model: TrainedModel,
+    cohort: Cohort,
+    people: SampleInfo,
+    events: Events | None,
+    settings: ApplySettings,
 ) -> _Task:
     assert model.window is not None
     require_clock(cohort, "Decoding")
@@ -139,7 +398,8 @@ def _of_windows(
     are_known = events is None or _are_known(events, model)
     events = events or Events(pd.DataFrame(model.events))
     windows = Windows.of(cohort, events, model.window, people)
-    truth = _class_numbers(windows.plan["state"], model, cohort)
+    states = as_classes(windows.plan["state"], model.classes or (), settings.relabel, cohort.ledger)
+    truth = class_numbers(states, model.classes or ())
     task = _Task(model.pipeline, windows.samples(model.measures), windows.names(), truth)
     if are_known:
         return task
@@ -155,69 +415,6 @@ def _are_known(events: Events, model: TrainedModel) -> bool:
     return len(given) > 0 and known >= set(zip(given["event"], given["onset"], strict=True))
 
 
-def _run(
-    model: TrainedModel,
-    cohort: Cohort,
-    roles: Roles,
-    task: _Task,
-    people: SampleInfo,
-    settings: ApplySettings,
-) -> Application:
-    samples = task.samples
-    samples.note_gaps(cohort.ledger)
-    for step in (step for part in task.pipeline.parts for step in part.branches[0].cleaning):
-        if isinstance(step, ComBat):
-            note_unharmonised(cohort.ledger, set(samples.info.site) - set(step.sites_))
-    outputs = task.pipeline.outputs(samples)
-    predictions = task.names.assign(**output_columns(outputs, model.classes))
-    tables = {"predictions": predictions}
-    scored: list[Scored] = []
-    if task.truth is not None:
-        truth = task.truth
-        if model.classes is not None:
-            truth = np.nan_to_num(truth, nan=-1).astype(int)
-        names = np.array([*(model.classes or ()), None], dtype=object)
-        predictions["truth"] = truth if model.classes is None else names[truth]
-        rows = _scorable(model, cohort, samples, task.truth)
-        if len(np.unique(truth[rows])) > 1:
-            held = HeldOut(
-                kind="number" if model.classes is None else "classes",
-                rows=rows,
-                fold=np.full(len(rows), SCHEME),
-                truth=truth[rows],
-                outputs=outputs[rows],
-            )
-            if model.window is None:
-                scored, verdicts = validate(
-                    model.name, held, people, settings.permutations, settings.seed
-                )
-                skipped = (task.target, roles.site, roles.family, roles.person)
-                tables["confounds"] = audit(cohort, scored[0].held, people.groups, False, skipped)
-            else:
-                scored, verdicts = _validate_decoder(model.name, held, task, settings.seed)
-            tables |= {"verdicts": verdict_table(verdicts), "scores": score_table(scored)}
-            if scored[0].held.site is not None:
-                predictions["site"] = people.site
-    explanations = _explain(model, task, settings.seed) if settings.explain == "auto" else []
-    explanations, of_tables = split_explanations(explanations, model.regions)
-    if explanations:
-        tables["fingerprints"] = explanation_tables(explanations, task.names)["fingerprints"]
-    tables |= column_tables(of_tables, task.names)
-    if isinstance(task.pipeline, Stack) and settings.explain == "auto":
-        shares = source_shares(task.pipeline, task.pipeline.source_logits(samples))
-        tables["source_fingerprints"] = share_table(shares, outputs, model.sources, task.names)
-    return Application(
-        analysis="apply",
-        settings=settings,
-        cohort=cohort,
-        roles=roles,
-        tables=tables,
-        scored=scored,
-        explanations=explanations,
-        applied=model,
-    )
-
-
 def _explain(model: TrainedModel, task: _Task, seed: int) -> list[Explanation]:
     if isinstance(task.pipeline, Stack):
         return explain_stack(model, task.samples, seed)
@@ -225,51 +422,6 @@ def _explain(model: TrainedModel, task: _Task, seed: int) -> list[Explanation]:
     explainer = Explainer(index, (), len(task.samples), seed=seed)
     found = explainer.explain(task.pipeline, model.baseline, task.samples)
     return [gather(model.name, method, [part], index) for method, part in found.items()]
-
-
-def _true_values(cohort: Cohort, model: TrainedModel, column: str | None) -> np.ndarray | None:
-    """Numbers or class numbers, with NaN where unknown."""
-    if column is None:
-        return None
-    if model.classes is not None and model.cuts is None:
-        return _class_numbers(cohort.labels(column), model, cohort)
-    values = cohort.numbers(column)
-    return (
-        values
-        if model.cuts is None
-        else np.where(np.isnan(values), np.nan, cut_at(values, model.cuts))
-    )
-
-
-def _class_numbers(values: pd.Series, model: TrainedModel, cohort: Cohort) -> np.ndarray:
-    positions = {name.casefold(): float(k) for k, name in enumerate(model.classes or ())}
-    for name in sorted(set(values.dropna())):
-        if name.casefold() not in positions:
-            reason = f"'{name}' is not scored: the model knows only {listing(model.classes or ())}"
-            cohort.ledger.add("left out", reason, code="unknown_class", caution=True)
-    return np.array([positions.get(str(value).casefold(), np.nan) for value in values])
-
-
-def _scorable(
-    model: TrainedModel, cohort: Cohort, samples: Samples, truth: np.ndarray
-) -> np.ndarray:
-    """The rows with a true value, of people who were not trained on."""
-    person, units = samples.info.person, samples.info.groups
-    if not model.knows_its_people:
-        reason = (
-            "this model came without its signatures, so it could not be checked that none of "
-            "these people were in its training set"
-        )
-        cohort.ledger.add("noted", reason, code="training_people_unchecked", caution=True)
-    trained_on = np.isin(units, units[was_trained_on(model, cohort, samples)])
-    unknown = np.isnan(truth) & ~trained_on
-    for code, reason, mask in (
-        ("trained_on", "predicted but not scored: was in the training set", trained_on),
-        ("no_true_value", "predicted but not scored: has no known true value", unknown),
-    ):
-        for name in pd.unique(person[mask]):
-            cohort.ledger.add("left out", reason, code=code, participant_id=name)
-    return np.flatnonzero(~trained_on & ~unknown)
 
 
 def _validate_decoder(

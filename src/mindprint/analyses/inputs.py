@@ -29,7 +29,7 @@ from mindprint.datasets.anatomy import anatomy_table
 from mindprint.errors import InputError
 from mindprint.read.events import events_from_table, read_events
 from mindprint.read.region_choice import select_regions
-from mindprint.runtime.caching import cached
+from mindprint.runtime.caching import cached, shared
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
 from mindprint.samples.as_trained import filtered, wrong_count
 from mindprint.samples.finding_roles import find_roles
@@ -50,7 +50,7 @@ EventsSource: TypeAlias = str | Path | pd.DataFrame
 
 def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
     """The chosen people and regions, recognised and filtered, with a ledger of their own."""
-    _require_cohort(cohort)
+    require_cohort(cohort)
     sessions = settings.sessions if isinstance(settings, SessionSettings) else "pool"
     takes_sources = isinstance(settings, PredictSettings) or type(settings) is InspectSettings
 
@@ -74,12 +74,17 @@ def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
 
 def prepare_as_trained(cohort: Cohort, settings: ApplySettings, model: TrainedModel) -> Cohort:
     """The chosen people, on a trained model's regions and in its band."""
-    _require_cohort(cohort)
+    require_cohort(cohort)
     sessions = _sessions_to_apply(cohort, settings.sessions, model)
-    chosen = _choose_people(cohort.with_own_ledger(), settings, sessions)
-    if len(chosen.parcellations) > len(model.regions) and not model.lenders:
-        raise wrong_count(chosen, model.regions)
-    return filtered(_recognised(as_trained(model, chosen), settings), model.band)
+
+    def compute() -> Cohort:
+        chosen = _choose_people(cohort.with_own_ledger(), settings, sessions)
+        if len(chosen.parcellations) > len(model.regions) and not model.lenders:
+            raise wrong_count(chosen, model.regions)
+        return filtered(_recognised(as_trained(model, chosen), settings), model.band)
+
+    # The models of many targets differ at most in their sources.
+    return shared("as trained", (cohort, model.sources), compute).with_own_ledger()
 
 
 def anatomy_of(cohort: Cohort, settings: PeopleSettings) -> pd.DataFrame:
@@ -113,12 +118,13 @@ def load_events(
     return events
 
 
-def _require_cohort(cohort: object) -> None:
+def require_cohort(cohort: object) -> Cohort:
     if not isinstance(cohort, Cohort):
         raise InputError(
             f"An analysis takes a cohort, not a {type(cohort).__name__}: use "
             "mindprint.load(data, participants)."
         )
+    return cohort
 
 
 def _scanned(cohort: Cohort) -> Cohort:

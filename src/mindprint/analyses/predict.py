@@ -1,16 +1,17 @@
 """Can the brain data predict this, is that real, and which connections carry it?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import load_events, prepare, with_roles
+from mindprint.analyses.inputs import load_events, prepare, require_cohort, with_roles
 from mindprint.analyses.keywords import takes_keywords
-from mindprint.analyses.results import Prediction, Tables
+from mindprint.analyses.many_targets import Brevity, Targets, note_no_target, with_own_roles
+from mindprint.analyses.results import Prediction, Result, Tables
 from mindprint.analyses.settings import PredictSettings
 from mindprint.analyses.stacked import Stacked, with_sources
 from mindprint.analyses.supervised import Candidate, Part, Supervised, cleaning_of, splitting_of
@@ -24,11 +25,13 @@ from mindprint.catalogue.recipes import (
 )
 from mindprint.cohort import Cohort, Events
 from mindprint.cohort.column_names import column_about
+from mindprint.cohort.columns import plain_name
 from mindprint.cohort.roles import Roles
-from mindprint.errors import InputError
+from mindprint.errors import InputError, listing
 from mindprint.evaluate import baselines, scoring
+from mindprint.evaluate.adaptation import typical_scores
 from mindprint.evaluate.audit import audit
-from mindprint.evaluate.engine import Inspector
+from mindprint.evaluate.engine import Inspector, cross_validate
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.leaks import leaked
 from mindprint.evaluate.motion import motion_tables
@@ -40,7 +43,8 @@ from mindprint.evaluate.person_tests import (
 )
 from mindprint.evaluate.schemes import note_lone_sites
 from mindprint.evaluate.tables import Scored, chance_beside
-from mindprint.evaluate.targets import class_target, find_target, refuse_copies
+from mindprint.evaluate.target_lists import listed_targets, sole_target
+from mindprint.evaluate.targets import class_target, find_target, has_class, refuse_copies
 from mindprint.evaluate.verdicts import Verdict
 from mindprint.explain.dominant import DominantRegions
 from mindprint.explain.fingerprints import Explanation
@@ -68,8 +72,8 @@ from mindprint.stats.shuffles import shuffles_within
 
 
 @takes_keywords(PredictSettings)
-def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
-    """Cross-validate models of one column of the participants table, and test the result.
+def predict(cohort: Cohort, *, settings: PredictSettings) -> Result[PredictSettings]:
+    """Cross-validate models of columns of the participants table, and test the result.
 
     Parameters
     ----------
@@ -79,7 +83,8 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
     Returns
     -------
     A result whose tables include `verdicts`, `scores`, `predictions` and `attributions`. Its
-    `model` is for `apply`.
+    `model` is for `apply`. With several targets it has the table `targets`, and each one's own
+    result in `by_target`.
 
     Examples
     --------
@@ -90,9 +95,57 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
     """
     recipes = recipes_for(settings.model, settings.features, windows=False)
     require_libraries(recipes, settings.device, settings.explain)
-    lenders = open_lenders(settings.borrow, settings.unsigned_lenders)
+    start = partial(_start, cohort, open_lenders(settings.borrow, settings.unsigned_lenders))
+    if (only := sole_target(require_cohort(cohort).participants, settings.target)) is not None:
+        return start(settings.model_copy(update={"target": only}), None).run()
+    if settings.leak:
+        raise InputError("A leak is shown on one target at a time.")
+    prepared = prepare(cohort, settings)
+    named = listed_targets(prepared.participants, settings.target)
+    optional = frozenset(name for name, is_named in named.items() if not is_named)
+    each = _settings_of_each(prepared, settings, named)
+    asks_to_explain = bool(settings.explain) and "none" not in settings.explain
+    many = Targets(start, prepared, settings, each, optional, asks_to_explain).run()
+    many.tables.update(motion_tables(prepared))
+    return many
+
+
+def _settings_of_each(
+    cohort: Cohort, settings: PredictSettings, named: Mapping[str, bool]
+) -> dict[str, PredictSettings]:
+    """--positive is for the targets that have that class, and --bins for those of amounts."""
+    roles = (settings.site, settings.family, settings.hold_out)
+    reserved = {plain_name(name) for name in roles if name}
+    each = {}
+    for name, is_named in named.items():
+        if not is_named and plain_name(name) in reserved:
+            note_no_target(cohort.ledger, name, "it says how people are split")
+            continue
+        column = cohort.participants[name]
+        changes: dict[str, object] = {}
+        if not has_class(column, settings.positive, cohort.levels):
+            changes["positive"] = None
+        if column.nunique() <= 2 or not pd.api.types.is_numeric_dtype(column):
+            changes["bins"] = ()
+        each[name] = with_own_roles(settings, name).model_copy(update=changes)
+    if not each:
+        raise InputError(f"--target matches only {listing(named)}, by which people are split.")
+    if settings.positive is not None and not any(one.positive for one in each.values()):
+        raise InputError(
+            f"No target has two classes of which one is '{settings.positive}'. Check --positive."
+        )
+    return each
+
+
+def _start(
+    cohort: Cohort, lenders: Lenders, settings: PredictSettings, brevity: Brevity | None
+) -> "_Predicting":
+    """For one target."""
+    recipes = recipes_for(settings.model, settings.features, windows=False)
+    if brevity is not None:
+        settings = settings.model_copy(update={"explain": ("none",)})
     chosen = splitting_of(settings).people(prepare(cohort, settings))
-    chosen, roles = with_roles(chosen, settings, [settings.target])
+    chosen, roles = with_roles(chosen, settings, [str(settings.target)])
     whole = chosen
     if lenders:
         whole = prepare(cohort, settings.model_copy(update={"regions": None, "band": ()}))
@@ -112,7 +165,9 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Prediction:
         events = load_events(
             settings.dominant_events, chosen, settings.state_column, settings.states
         )
-    return _Predicting(chosen, roles, reference, events, recipes, sources, lenders, settings).run()
+    return _Predicting(
+        chosen, roles, reference, events, recipes, sources, lenders, settings, brevity
+    )
 
 
 class _Predicting:
@@ -128,7 +183,9 @@ class _Predicting:
         sources: Sequence[Source],
         lenders: Lenders,
         settings: PredictSettings,
+        brevity: Brevity | None,
     ) -> None:
+        self.brevity = brevity
         self.cohort = cohort
         self.roles = roles
         self.reference = reference
@@ -140,7 +197,7 @@ class _Predicting:
         self.cleaning = cleaning_of(settings, roles)
         self.people = people = SampleInfo.of(cohort, roles)
         self.target = target = find_target(
-            cohort, settings.target, settings.positive, settings.classes, settings.bins
+            cohort, str(settings.target), settings.positive, settings.classes, settings.bins
         )
         refuse_copies(target, people.confounds, self.cleaning.columns_in_features(people))
         self.y = target.labels(np.arange(len(cohort)))
@@ -148,7 +205,8 @@ class _Predicting:
             cohort, people, self.y, settings.seed, self._is_quick()
         )
         asked = settings.permutations
-        self.permutations = DEFAULT_PERMUTATIONS if asked is None else asked
+        usual = DEFAULT_PERMUTATIONS if brevity is None else brevity.permutations
+        self.permutations = usual if asked is None else asked
         note_lone_sites(cohort, people.site)
         for fold in self.scheme.folds:
             self.cleaning.note_sites(cohort.ledger, people.site[fold.train], people.site[fold.test])
@@ -192,6 +250,7 @@ class _Predicting:
         final = supervised.final_fit(main)
         parts = supervised.parts(main, final)
         is_cheap = main.pipeline.refits_shuffles_cheaply
+        refits = is_cheap or bool(settings.permutations)
         selections = Selections(main.pipeline)
         inner = Inspector(baselines.leave_one_out_outputs, every_repeat=True)
         inspectors = list(selections.inspectors)
@@ -201,7 +260,7 @@ class _Predicting:
         held, explanations = supervised.cross_validate(
             main,
             is_main=True,
-            shuffles=self._shuffles() if is_cheap or settings.permutations else None,
+            shuffles=self._shuffles(self.permutations, settings.seed) if refits else None,
             inspectors=[*inspectors, *by_source.inspectors],
             p_values=list(map(self._edge_p_values, parts)) if supervised.explains(True) else (),
         )
@@ -219,17 +278,20 @@ class _Predicting:
             scored += baseline
             verdicts = self._verdicts(held, baseline)
         sex = column_about(self.cohort.participants, "sex")
-        grouped_by = [name for name in (self.roles.site, sex, *settings.by) if name]
+        usual = () if self.brevity else (self.roles.site, sex)
+        grouped_by = [name for name in (*usual, *settings.by) if name]
         tables = supervised.tables(main, scored, verdicts, explanations, grouped_by)
-        tables |= motion_tables(self.cohort)
+        if self.brevity is None:
+            tables |= motion_tables(self.cohort)
         if not settings.leak:
-            skipped = (self.target.name, self.roles.site, self.roles.family, self.roles.person)
+            targets = self.brevity.targets if self.brevity else [self.target.name]
+            skipped = (*targets, self.roles.site, self.roles.family, self.roles.person)
             tables["confounds"] = audit(
                 self.cohort, held, self.people.groups, self.scheme.is_crossed, skipped
             )
         tables |= by_source.tables(scored, tables, supervised.names)
         of_scans, _ = split_explanations(explanations, self.cohort.regions)
-        if explanations:
+        if explanations or (self.brevity and self.brevity.keeps_weights):
             tables |= self._patterns(parts, held, of_scans)
         if selections.inspectors:
             tables |= selections.tables(supervised.index(final.pipeline), self.cohort.ledger)
@@ -241,11 +303,22 @@ class _Predicting:
             tables=tables,
             scored=scored,
             explanations=of_scans,
-            model=self._trained(main, final, verdicts[0].answer) if verdicts else None,
+            model=self._trained(main, final, held, verdicts[0].answer) if verdicts else None,
             target=self.target,
             recipes=self.recipes,
+            is_brief=self.brevity is not None,
+            shuffles=self.permutations,
+            shuffles_cheaply=is_cheap or not refits,
             stacked=self.sources,
         )
+
+    def refitted_p(self, count: int, seed: int) -> float:
+        main = self._candidate(self.recipes[0])
+        shuffles = self._shuffles(count, seed)
+        folds = self.scheme.folds
+        held = cross_validate(main.pipeline, main.samples, self.target, folds, shuffles=shuffles)
+        held = stratified(held, self.people, self.scheme.is_given)
+        return scoring.permutation_p(held, scoring.main_metric(held))
 
     def _patterns(
         self, parts: Sequence[Part | None], held: HeldOut, of_scans: Sequence[Explanation]
@@ -323,15 +396,11 @@ class _Predicting:
         ranker = assemble(decoder, samples.layout, options)
         return DominantRegions(ranker, self.supervised.index(ranker), count, samples, states.values)
 
-    def _shuffles(self) -> np.ndarray | None:
-        if not self.permutations or self.settings.leak:
+    def _shuffles(self, count: int, seed: int) -> np.ndarray | None:
+        if not count or self.settings.leak:
             return None
         return shuffles_within(
-            self.scheme.cells,
-            self.people.groups,
-            self.permutations,
-            self.settings.seed,
-            across_sizes=True,
+            self.scheme.cells, self.people.groups, count, seed, across_sizes=True
         )
 
     def _edge_p_values(self, part: Part | None) -> tuple[np.ndarray, np.ndarray] | None:
@@ -376,7 +445,13 @@ class _Predicting:
         beyond = covariates_verdict(held, alone, combined, people, self.resamples, above_chance)
         return [above_chance, beyond]
 
-    def _trained(self, main: Candidate, final: Fitted, above_chance: str) -> TrainedModel:
+    def _trained(
+        self, main: Candidate, final: Fitted, held: HeldOut, above_chance: str
+    ) -> TrainedModel:
+        typical = typical_scores(held.truth, held.outputs)
+        if final.held_out is not None:
+            # The folds' models had fewer people, and regress to the mean more than this one.
+            typical = typical_scores(final.training.y, final.held_out)
         confounds = tuple(self.people.confounds)
         required = confounds[-1:] if self.cleaning.harmonise else ()
         return replace(
@@ -384,5 +459,6 @@ class _Predicting:
             site=confounds[-1] if self.roles.site else None,
             required=confounds if self.cleaning.adjust else required,
             grid=self.grid,
+            typical=typical,
             sessions=self.settings.sessions,
         )

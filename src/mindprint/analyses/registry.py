@@ -63,7 +63,7 @@ _ANALYSES = (
         "analyses.settings:ApplySettings",
         "analyses.apply:apply",
         "report.pages.apply:page",
-        ("above_chance", "beats_guessing", "beyond_covariates"),
+        ("above_chance", "beats_guessing", "beyond_covariates", "groups_differ", "unseen_differ"),
         events="optional",
         takes_model=True,
         takes_tables=True,

@@ -1,9 +1,9 @@
 """What the analyses return."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ from mindprint.evaluate.targets import Target
 from mindprint.explain.fingerprints import Explanation
 from mindprint.samples.sources import Source
 from mindprint.samples.window_plan import WindowSpec
-from mindprint.saving.trained import TrainedModel
+from mindprint.saving.trained import ModelSet, TrainedModel
 
 S = TypeVar("S", bound=PeopleSettings)
 Tables = dict[str, pd.DataFrame]
@@ -52,7 +52,12 @@ class Result(Generic[S]):
     tables: Tables
     scored: Sequence[Scored] = ()
     explanations: Sequence[Explanation] = ()
-    model: TrainedModel | None = None
+    model: TrainedModel | ModelSet | None = None
+    is_brief: bool = False
+    """One of many targets, without explanations or figures."""
+    shuffles: int = 0
+    """How many the test against chance had."""
+    shuffles_cheaply: bool = True
 
     def __post_init__(self) -> None:
         if "anatomy" not in self.tables:
@@ -112,3 +117,15 @@ class Application(Result[ApplySettings]):
     """With true values at hand, it has `scores` and `verdicts` too."""
 
     applied: TrainedModel
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ManyTargets(Result[Any]):
+    """Of `predict` or `apply`. `targets` has a row for each, and `by_target` its own result."""
+
+    by_target: Mapping[str, Result[Any]]
+
+    def answer(self, question: str) -> str:
+        """Whether it is "yes" for any target, once their number is allowed for."""
+        answers = {part.answer(question) for part in self.by_target.values()}
+        return next(answer for answer in ("yes", "no", "untested") if answer in answers)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from mindprint.runtime.limits import MAX_PERMUTATIONS
-from mindprint.runtime.settings import Band, Column, Expression, Meaning, Settings, Several
+from mindprint.runtime.settings import Band, Column, Expression, Meaning, Settings, Several, Targets
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Permutations = Annotated[int, Field(ge=0, le=MAX_PERMUTATIONS)]
@@ -168,8 +168,8 @@ class SupervisedSettings(CohortSettings, WindowSettings, ModelSettings):
 
 
 class PredictSettings(SessionSettings, ConfoundSettings, EncoderSettings, SupervisedSettings):
-    target: Column
-    """The column to predict."""
+    target: Targets
+    """The column to predict, or several, or a pattern such as 'ados_*'."""
     classes: bool | None = None
     """Whether a target's numbers are codes for classes, where that cannot be told."""
     bins: Several[str] = ()
@@ -206,8 +206,14 @@ class DecodeSettings(SupervisedSettings):
 
 
 class ApplySettings(PeopleSettings):
-    target: Column | None = None
-    """The column of true values, for an external validation; by default as in training."""
+    target: Targets | None = None
+    """The column of true values; by default as in training. Of many models, those to use."""
+    relabel: Several[str] | dict[str, str] = Field((), union_mode="left_to_right")
+    """Labels that are other names for the model's classes: ASD=autism,TD=control."""
+    by: Several[Column] = ()
+    """Give scores for these columns' groups, and test whether the gap or score differs by them."""
+    adapt: Expression | None = None
+    """Set aside people who match this, to take each site's offset out of the others' scores."""
     state_column: str | None = None
     """The events table's column of states, where it is not trial_type."""
     site: Column | None = None

@@ -45,7 +45,7 @@ def with_sources(
             f"--{name.replace('_', '-')} does not go with --table, --borrow or several tasks."
         )
     target = find_target(
-        cohort, settings.target, settings.positive, settings.classes, settings.bins
+        cohort, str(settings.target), settings.positive, settings.classes, settings.bins
     )
     used = (*roles.confounds, roles.family, roles.person, settings.hold_out)
     tables = [table_source(cohort, name, target, used) for name in cohort.tables]

@@ -39,6 +39,7 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
     from mindprint.report.files import write_result
     from mindprint.report.folder import result_folder
     from mindprint.saving.model_files import load_model
+    from mindprint.saving.trained import models_in
 
     tables = given.get("table", [])
     paths = [*given["data"], *given["participants"], *tables]
@@ -52,7 +53,7 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
     if analysis.takes_model:
         paths.append(given["saved"])
         inputs["model"] = load_model(given["saved"])
-        reading["region_counts"] = list(map(len, inputs["model"].regions.values()))
+        reading["region_counts"] = list(map(len, models_in(inputs["model"])[0].regions.values()))
     with result_folder(given["out"], paths) as folder:
         cohort = read_cohort(given["data"], given["participants"], tables=tables, **reading)
         page = write_result(analysis.function(cohort=cohort, **inputs, **settings), folder)

@@ -10,7 +10,7 @@ import pandas as pd
 from mindprint.cohort import Cohort
 from mindprint.cohort.codes import holds_categories
 from mindprint.cohort.column_names import names_a_quantity, patient_likeness
-from mindprint.cohort.columns import as_label, plain_name
+from mindprint.cohort.columns import as_label, as_labels, plain_name
 from mindprint.errors import InputError, choose, listing
 from mindprint.features.covariates import NEAR_COPY_R2, explained_share
 
@@ -140,6 +140,15 @@ def class_meanings(
     """What the classes stand for, where they are codes and that is known."""
     known = levels.get(name) or _KNOWN_LEVELS.get(plain_name(name), {})
     return {label: known[label] for label in classes} if set(classes) <= set(known) else {}
+
+
+def has_class(
+    column: pd.Series, label: str | None, levels: Mapping[str, Mapping[str, str]]
+) -> bool:
+    """Whether it holds two classes, of which `label` names one by its code or its meaning."""
+    classes = sorted(set(as_labels(column).dropna()))
+    names = [*classes, *class_meanings(str(column.name), classes, levels).values()]
+    return len(classes) == 2 and str(label).casefold() in map(str.casefold, names)
 
 
 def class_target(

@@ -7,6 +7,7 @@ your own style.
 
 from mindprint.plots.brain import glass_brain
 from mindprint.plots.cortex import surface
+from mindprint.plots.forests import score_means, targets
 from mindprint.plots.groups import cloud, eigenvectors, elbow, rsa, subtype_map
 from mindprint.plots.maps import write_brainnet, write_map
 from mindprint.plots.matrices import (
@@ -33,6 +34,7 @@ __all__ = [
     "beeswarm", "chord", "claims", "cloud", "confusion", "curves", "deletion", "edge_matrix",
     "eigenvectors", "elbow", "fingerprint", "glass_brain", "group_differences", "group_means",
     "group_scores", "leaks", "learning_curve", "network_matrix", "network_scores", "permutations",
-    "region_ranking", "relabellings", "reliability", "rsa", "scatter", "scores", "subtype_map",
-    "subtype_means", "surface", "time_course", "write_brainnet", "write_map",
+    "region_ranking", "relabellings", "reliability", "rsa", "scatter",
+    "score_means", "scores", "subtype_map",
+    "subtype_means", "surface", "targets", "time_course", "write_brainnet", "write_map",
 ]  # fmt: skip

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mindprint.analyses.registry import ANALYSES
-from mindprint.analyses.results import Result
+from mindprint.analyses.results import ManyTargets, Result
+from mindprint.evaluate.target_lists import target_places
 from mindprint.plots.values import SAMPLE_KEYS
 from mindprint.report.folder import result_folder
 from mindprint.report.page import Page, write_page
+from mindprint.report.pages.targets import page_of
 from mindprint.report.records import write_record, write_tables
 from mindprint.saving.model_files import UnsafeModelError, write_model
 
@@ -41,7 +42,7 @@ def save(result: Result[Any], out: str | Path) -> Path:
 
 def write_result(result: Result[Any], folder: Path, **recorded: Any) -> Page:
     """Write into a folder that is not yet in place. `recorded` goes into run.json."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     if result.model is not None:
         try:
             write_model(result.model, folder / "model")
@@ -52,7 +53,10 @@ def write_result(result: Result[Any], folder: Path, **recorded: Any) -> Page:
             result = replace(result, cohort=cohort)
     if result.explanations:
         _write_edge_fingerprints(result, folder / "edge_fingerprints.npz")
-    page: Page = ANALYSES[result.analysis].page(result)
+    if isinstance(result, ManyTargets):
+        for target, place in target_places(result.by_target).items():
+            write_result(replace(result.by_target[target], model=None), folder / place)
+    page = page_of(result)
     write_tables({**result.tables, "ledger": result.ledger}, folder)
     (folder / "methods.md").write_text(page.methods.replace("<", "\\<"), encoding="utf-8")
     write_page(page, folder)

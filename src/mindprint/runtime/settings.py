@@ -21,6 +21,7 @@ class Meaning(Enum):
     """What a setting's value stands for, and its placeholder in a command's help."""
 
     COLUMN = "COLUMN"
+    TARGETS = "COLUMNS"
     EXPRESSION = "EXPR"
     PATH = "PATH"
     SECONDS = "S"
@@ -45,6 +46,8 @@ def _is_a_band(band: tuple[float, ...]) -> tuple[float, ...]:
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_items)]
 Band = Annotated[Several[float], AfterValidator(_is_a_band), Meaning.BAND]
 Column = Annotated[str, Meaning.COLUMN]
+# Text stays whole, since only the table can tell a name with a comma from a list.
+Targets = Annotated[str | tuple[str, ...], Meaning.TARGETS]
 Expression = Annotated[str, Meaning.EXPRESSION]
 
 
@@ -102,7 +105,9 @@ def accepted_type(annotation: Any) -> Any:
 
 
 def _alternatives(annotation: Any) -> tuple[Any, ...]:
-    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    if get_origin(_bare(annotation)) not in (Union, UnionType):
+        return (annotation,)
+    return tuple(one for part in get_args(_bare(annotation)) for one in _alternatives(part))
 
 
 def _bare(annotation: Any) -> Any:

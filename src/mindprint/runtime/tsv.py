@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _TEXT_COLUMNS = (
     "participant_id session event run state model claim trait parcellation label name region "
     "region_a region_b anatomy anatomy_a anatomy_b side structure network network_a network_b "
-    "outcome by group group_a group_b truth prediction"
+    "outcome by group group_a group_b truth prediction target analysis versus"
 )
 
 

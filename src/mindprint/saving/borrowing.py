@@ -2,31 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mindprint.cohort import Cohort
 from mindprint.cohort.columns import plain_name
-from mindprint.errors import InputError
+from mindprint.errors import InputError, listing
 from mindprint.evaluate.targets import Target
+from mindprint.runtime.caching import shared
 from mindprint.samples.sources import Source
-from mindprint.saving.model_files import load_models
+from mindprint.saving.model_files import load_model
 from mindprint.saving.new_people import TRAINED_ON, lent_table, output_names
-from mindprint.saving.trained import Lenders, TrainedModel
+from mindprint.saving.trained import Lenders, ModelSet, TrainedModel, models_in
 
 
 def open_lenders(given: Sequence[object], trust_unsigned: bool) -> Lenders:
     """Each is a folder or a `TrainedModel`. It is named for its folder, or else for its target."""
     lenders: Lenders = {}
     for one in given:
-        if isinstance(one, TrainedModel):
-            name = f"borrowed {one.target}"
-            models: tuple[TrainedModel, ...] = (one,)
+        if isinstance(one, TrainedModel | ModelSet):
+            models = models_in(one)
+            name = f"borrowed {listing((model.target for model in models), 2)}"
         elif isinstance(one, str | Path):
             path = Path(one).resolve()
             name = f"borrowed {path.parent.name if path.name == 'model' else path.name}"
-            models = load_models(one)
+            models = models_in(load_model(one))
         else:
             raise InputError(
                 f"borrow takes a saved model's folder, or result.model; got a {type(one).__name__}."
@@ -54,7 +56,7 @@ def with_lent_tables(cohort: Cohort, whole: Cohort, lenders: Lenders, units: np.
             raise InputError(
                 f"Either both {name} and this analysis take --sessions change, or neither."
             )
-        table = lent_table(name, models, whole).reindex(cohort.ids)
+        table = shared("lent", models, partial(lent_table, name, models, whole)).reindex(cohort.ids)
         is_known = np.isin(units, units[table[TRAINED_ON].eq(1)])
         tables[name] = table[~is_known]
         if tables[name].isna().all(axis=None):

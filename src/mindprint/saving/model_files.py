@@ -9,14 +9,16 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from mindprint.errors import InputError, listing
+from mindprint.runtime.folder_names import folder_names
 from mindprint.saving import format_1
 from mindprint.saving.encoding import Store
 from mindprint.saving.skops_data import describe_estimators
-from mindprint.saving.trained import AnySignatures, TrainedModel
+from mindprint.saving.trained import AnySignatures, ModelSet, TrainedModel
 from mindprint.version import __version__
 
 FORMAT = 2
 _INDEX = "model.json"
+_SET = "models.json"
 _ARRAYS = "arrays.safetensors"
 _ESTIMATORS = "estimators.skops"
 _SIGNATURES = "signatures.safetensors"
@@ -28,8 +30,14 @@ class UnsafeModelError(InputError):
     """The model holds an estimator that could not be loaded without running its code."""
 
 
-def write_model(model: TrainedModel, folder: Path) -> None:
-    """Write into `folder`, which must not exist yet."""
+def write_model(model: TrainedModel | ModelSet, folder: Path) -> None:
+    """Write into `folder`, which must not exist yet. Each model of a set gets a folder in it."""
+    if isinstance(model, ModelSet):
+        names = folder_names(model.targets)
+        for one in model:
+            write_model(one, folder / names[one.target])
+        (folder / _SET).write_text(json.dumps({"folders": list(names.values())}), encoding="utf-8")
+        return
     store = Store()
     tree = store.encode(model)
     files = {_ARRAYS: safetensors.save(store.arrays)}
@@ -41,12 +49,12 @@ def write_model(model: TrainedModel, folder: Path) -> None:
     checksums[_INDEX] = _sha256(json.dumps(tree).encode())
     index = {"format": FORMAT, "written_by": __version__, "sha256": checksums, "model": tree}
     files[_INDEX] = json.dumps(index).encode()
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
 
 
-def load_model(path: str | Path) -> TrainedModel:
+def load_model(path: str | Path) -> TrainedModel | ModelSet:
     """Open a model that this release or an earlier one saved. No code in its files is run.
 
     Parameters
@@ -58,6 +66,7 @@ def load_model(path: str | Path) -> TrainedModel:
     -------
     TrainedModel
         The model, for `apply`. Its `signatures` are None if it was shared without them.
+        Many targets give a `ModelSet`, which `apply` takes too: `models["age"]` is one of it.
 
     Raises
     ------
@@ -75,13 +84,14 @@ def load_model(path: str | Path) -> TrainedModel:
     ...     mindprint.load_model(f"{folder}/group")
     <ridge model of group, on simulated>
     """
-    places = [place for place in (Path(path), Path(path) / "model") if (place / _INDEX).is_file()]
+    indexes = (Path(path, inner, name) for inner in ("", "model") for name in (_INDEX, _SET))
+    places = [index.parent for index in indexes if index.is_file()]
     if not places:
         raise InputError(
             f"{path} holds no saved model. Name the output folder of predict or decode."
         )
     try:
-        return _read(places[0])
+        return _read(places[0]) if (places[0] / _INDEX).is_file() else _read_set(places[0])
     except InputError:
         raise
     except Exception as error:  # Several libraries parse these files, each with errors of its own.
@@ -91,9 +101,11 @@ def load_model(path: str | Path) -> TrainedModel:
         ) from None
 
 
-def load_models(path: str | Path) -> tuple[TrainedModel, ...]:
-    """The model of each target that is saved there."""
-    return (load_model(path),)
+def _read_set(folder: Path) -> ModelSet:
+    names = json.loads((folder / _SET).read_bytes())["folders"]
+    if not names or list(folder_names(names).values()) != names:
+        raise ValueError(f"{_SET} does not list folders beside it")
+    return ModelSet(tuple(_read(folder / name) for name in names))
 
 
 def _read(folder: Path) -> TrainedModel:

@@ -15,6 +15,7 @@ from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather
 from mindprint.explain.sources import member_explainer, member_name
 from mindprint.pipeline.stack import Stack
+from mindprint.runtime.caching import shared, sharing
 from mindprint.samples.as_trained import aligned, filtered, with_tables_of
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.sources import measure_sources, with_a_source
@@ -86,7 +87,8 @@ def output_names(model: TrainedModel) -> list[str]:
 def lent_table(name: str, models: Sequence[TrainedModel], cohort: Cohort) -> pd.DataFrame:
     """By id: the models' predicted numbers or classes' logits, and who trained any of them."""
     try:
-        tables, marks = zip(*(_lent(model, cohort) for model in models), strict=True)
+        with sharing():
+            tables, marks = zip(*(_lent(model, cohort) for model in models), strict=True)
     except InputError as error:
         raise InputError(f"The borrowed model {name} cannot take these data. {error}") from None
     is_marked = pd.concat(marks, axis=1).eq(True).any(axis=1)
@@ -95,7 +97,12 @@ def lent_table(name: str, models: Sequence[TrainedModel], cohort: Cohort) -> pd.
 
 def _lent(model: TrainedModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Series]:
     # Whom a lender cannot serve is recorded once, as lacking that source.
-    own = filtered(as_trained(model, cohort.with_own_ledger()), model.band)
+    def prepared() -> Cohort:
+        return filtered(as_trained(model, cohort.with_own_ledger()), model.band)
+
+    # The models of one lender differ at most in their sources.
+    regions = tuple((name, own.labels) for name, own in model.regions.items())
+    own = shared("as lent", (cohort, regions, model.band, model.sources), prepared)
     site = model.site and find_column(own.participants, model.site)
     people = SampleInfo.of(own, Roles(None, site if model.site in model.required else None, ()))
     samples = samples_for(model, own, info_as_trained(model, own, people))

@@ -31,7 +31,8 @@ _BOOSTED = "rounds depth learning_rate random_state booster_[byte]"
 _TRAINED = (
     "name pipeline measures regions band target classes[output]? expected[output] baseline[column] "
     "above_chance cuts[cut]? site required grid window events for_new_events sessions "
-    "sources lenders"
+    "sources lenders "
+    "typical[term,output]?"
 )
 _SIGNATURES = "connections time_courses ids[id] digests[digest]"
 _COMBAT = (

@@ -1,7 +1,7 @@
 """Recognising the people whom a model was trained on, so that none of them can validate it."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from mindprint.cohort import Cohort, Ledger
 from mindprint.features.scaling import column_means
+from mindprint.runtime.caching import shared
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.likeness import WIDEST
 from mindprint.samples.recognition import find_known
@@ -69,13 +70,17 @@ class Signatures:
     def of(cls, cohort: Cohort, people: np.ndarray) -> "Signatures":
         """`people` are the ids of those in the cohort who were trained on."""
         rows = np.flatnonzero(cohort.participants.index.isin(people))
-        X = connections(cohort)
-        return cls(
-            Signs.of(X, rows),
-            Signs.of(time_courses(cohort), rows),
-            np.unique(hashed(cohort.names()["participant_id"][rows])),
-            np.unique(_digests(X)[rows]),
-        )
+
+        def compute() -> "Signatures":
+            X = connections(cohort)
+            return cls(
+                Signs.of(X, rows),
+                Signs.of(time_courses(cohort), rows),
+                np.unique(hashed(cohort.names()["participant_id"][rows])),
+                np.unique(_digests(X)[rows]),
+            )
+
+        return shared("signatures", (_scans(cohort), rows.tobytes()), compute)
 
     def trained_on(self, cohort: Cohort, samples: Samples) -> np.ndarray:
         """Which of the cohort's `samples` are of a training person.
@@ -86,9 +91,13 @@ class Signatures:
         has_id = np.isin(hashed(cohort.names()["participant_id"]), self.ids)
         X = connections(cohort)
         is_copy = np.isin(_digests(X), self.digests) if X.shape[1] >= _LEAST_EDGES else has_id
-        found = is_copy | self.connections.matches(X)
-        found |= self.time_courses.matches(time_courses(cohort))
-        found = with_known_ids(found, has_id, cohort.ledger)
+
+        def alike() -> np.ndarray:
+            courses = time_courses(cohort)
+            return np.asarray(self.connections.matches(X) | self.time_courses.matches(courses))
+
+        key = (_scans(cohort), self.connections.bits.tobytes(), self.time_courses.bits.tobytes())
+        found = with_known_ids(is_copy | shared("alike", key, alike), has_id, cohort.ledger)
         return pd.Series(found, index=cohort.ids)[samples.info.person].to_numpy()
 
 
@@ -105,6 +114,10 @@ def with_known_ids(found: np.ndarray, has_id: np.ndarray, ledger: Ledger) -> np.
 def hashed(texts: Iterable[object]) -> np.ndarray:
     digests = b"".join(hashlib.sha256(str(text).encode()).digest()[:8] for text in texts)
     return np.frombuffer(digests, dtype="<i8")
+
+
+def _scans(cohort: Cohort) -> Hashable:
+    return tuple(parcellation.runs for parcellation in cohort.parcellations)
 
 
 def _contrasts(row: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> np.ndarray:

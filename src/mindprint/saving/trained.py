@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mindprint.cohort import Regions
+from mindprint.errors import choose, listing
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack
 from mindprint.samples.run_grid import RunGrid
@@ -52,6 +53,8 @@ class TrainedModel:
     sources: tuple[Source, ...] = ()
     """Only a `Stack` has them. Its `baseline` is its members' side by side."""
     lenders: Lenders = field(default_factory=dict)
+    typical: np.ndarray | None = None
+    """How held-out scores followed the truth in training. Decoders and format 1 have none."""
 
     @property
     def knows_its_people(self) -> bool:
@@ -113,3 +116,29 @@ class TrainedModel:
     def __repr__(self) -> str:
         inputs = [source.name for source in self.sources] or self.regions
         return f"<{self.name} model of {self.target}, on {', '.join(inputs)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelSet:
+    """The models of many targets, from one analysis. `models["age"]` is that of one."""
+
+    models: tuple[TrainedModel, ...]
+
+    @property
+    def targets(self) -> list[str]:
+        return [model.target for model in self.models]
+
+    def __getitem__(self, target: str) -> TrainedModel:
+        return self.models[self.targets.index(choose("model of", target, self.targets))]
+
+    def __iter__(self) -> Iterator[TrainedModel]:
+        return iter(self.models)
+
+    def __repr__(self) -> str:
+        return f"<{self.models[0].name} models of {listing(self.targets)}>"
+
+
+def models_in(model: TrainedModel | ModelSet | None) -> tuple[TrainedModel, ...]:
+    if model is None:
+        return ()
+    return model.models if isinstance(model, ModelSet) else (model,)

@@ -62,6 +62,8 @@ def judge(
 
 
 def _measured(claim: Claim, done: Finished) -> dict[str, Any]:
+    if len(done.table("targets")) and not claim.table:
+        raise InputError('it has many targets; name one with table = "targets" and a row.')
     if claim.question:
         return _question(claim, done)
     if claim.regions:

@@ -8,6 +8,7 @@ import pandas as pd
 from mindprint import plots
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Page, Table, Text, section
+from mindprint.report.pages.discoveries import discovery_table, forests
 from mindprint.report.pages.scores import score_grid
 from mindprint.report.pages.wording import joined, number, pick, with_interval
 from mindprint.studies.claims import RULE
@@ -18,7 +19,11 @@ _GRID_METRICS = ("accuracy", "auc", "f1", "precision", "recall", "r", "r2")
 
 
 def study_page(
-    study: Study, done: Mapping[str, Finished], claims: pd.DataFrame, failures: Sequence[str]
+    study: Study,
+    done: Mapping[str, Finished],
+    claims: pd.DataFrame,
+    analyses: pd.DataFrame,
+    failures: Sequence[str],
 ) -> Page:
     leaks = [one for one in done.values() if one.analysis.settings.get("leak")]
     honest = [one for one in done.values() if one not in leaks]
@@ -64,6 +69,7 @@ def study_page(
             if honest
             else None,
         ),
+        *section("Side by side", _side_by_side(analyses) if len(analyses) > 1 else None),
         *section("Scores and figures", [item for one in honest for item in _details(one)]),
         *section("What a leak would do", _leaks(leaks, done) if leaks else None),
         *section(
@@ -78,6 +84,14 @@ def study_page(
         ),
     ]
     return Page(study.title, f"{len(done)} analyses", headline, (), sections)
+
+
+def _side_by_side(analyses: pd.DataFrame) -> list[Item]:
+    caption = (
+        "Each analysis's main model, with q-values over all these rows. A finding is robust if "
+        "its variants agree. analyses.tsv has every number."
+    )
+    return [*forests(analyses), discovery_table(analyses, list(analyses["report"]), caption)]
 
 
 def _published(claims: pd.DataFrame) -> list[Item]:
@@ -118,7 +132,7 @@ def _claims(claims: pd.DataFrame) -> Table:
 
 def _details(one: Finished) -> list[Item]:
     scores, items = one.table("scores"), list[Item](one.figures())
-    if len(scores):
+    if len(scores) and "target" not in scores:
         is_primary = scores["scheme"] == scores["scheme"].iloc[0]
         items.insert(0, score_grid(scores[is_primary & scores["metric"].isin(_GRID_METRICS)], ""))
     return [Text(one.title, is_heading=True), *items] if items else []

@@ -23,6 +23,7 @@ from mindprint.analyses.settings import (
 from mindprint.cohort import Cohort
 from mindprint.cohort.roles import NONE
 from mindprint.errors import InputError
+from mindprint.evaluate.target_lists import listed_targets, sole_target
 from mindprint.read.cohort import read_cohort
 from mindprint.report.files import write_result
 from mindprint.report.folder import is_whole, result_folder
@@ -36,6 +37,7 @@ from mindprint.studies.claims import judge
 from mindprint.studies.finished import Finished, stacked
 from mindprint.studies.page import study_page
 from mindprint.studies.study_file import Study, StudyAnalysis, read_study
+from mindprint.studies.variants import analysis_table
 from mindprint.version import __version__
 
 
@@ -150,9 +152,9 @@ def run_study(
         failures += mistakes
         tables = {
             name: stacked(done.values(), name) for name in ("scores", "verdicts", "ledger")
-        } | {"claims": claims}
+        } | {"claims": claims, "analyses": analysis_table(done.values())}
         write_tables({name: table for name, table in tables.items() if len(table.columns)}, folder)
-        page = study_page(plan, done, claims, failures)
+        page = study_page(plan, done, claims, tables["analyses"], failures)
         write_page(page, folder)
         sources = {path: digest for job in planned for path, digest in job.cohort.sources.items()}
         write_record(
@@ -244,6 +246,11 @@ def _check_columns(name: str, cohort: Cohort, settings: Settings) -> None:
             for column in [value] if isinstance(value, str) else value:
                 if column.casefold() != NONE:
                     cohort.column(column)
+        for value in _meaning(settings, Meaning.TARGETS).values():
+            if (only := sole_target(cohort.participants, value)) is None:
+                listed_targets(cohort.participants, value)
+            else:
+                cohort.column(only)
         for expression in _meaning(settings, Meaning.EXPRESSION).values():
             cohort.matching(expression)
     except InputError as error:

@@ -12,6 +12,7 @@ from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import METHOD_NAMES, people_section
+from mindprint.report.pages.new_groups import group_answers, group_sentences, groups_section
 from mindprint.report.pages.wording import change, cohort_words, first, joined, p_is, people_words
 
 
@@ -20,8 +21,9 @@ def page(result: Application) -> Page:
     sections = []
     if result.scored:
         grid = shown.score_grid(result.scores, "Chance is the commonest class, or the mean.")
-        behaviour = shown.behaviour(result)
-        sections = [*section("External validation", grid, behaviour), *audit_section(result)]
+        figures = [] if result.is_brief else [*shown.behaviour(result), *_by_group(result)]
+        sections = [*section("External validation", grid, figures), *audit_section(result)]
+    sections += groups_section(result)
     cautions = audit_cautions(result)
     explanations = result.explanations
     if model.above_chance == "no":
@@ -31,19 +33,41 @@ def page(result: Application) -> Page:
             "mean nothing."
         )
     sections += section("One person's fingerprint", _fingerprint(result) if explanations else None)
+    positive = shown.positive_words(result, model.target, model.classes)
     opening = Page(
         f"Applying a model of {model.target}",
         f"{cohort_words(result)} · {model.name}",
         _headline(result),
-        _answers(result) if result.scored else [],
+        [*(_answers(result) if result.scored else []), *group_answers(result)],
         [*sections, *people_section(result, explanations)],
-        basis=shown.positive_words(result, model.target, model.classes),
+        basis=f"{positive} {_adapting(result)}".strip(),
         cautions=cautions,
     )
     methods = (
         f"A saved {model.name} model was applied to each person separately, without refitting."
     )
-    return finish_page(opening, result, None, [methods])
+    return finish_page(
+        opening, result, None, [methods, _adapting(result), *group_sentences(result)]
+    )
+
+
+def _by_group(result: Application) -> list[Item]:
+    if "group_scores" not in result.tables:
+        return []
+    metric = "r" if result.applied.classes is None else "auc"
+    return shown.group_charts(result, metric, None)
+
+
+def _adapting(result: Application) -> str:
+    if not result.cohort.ledger.has("site_adapted"):
+        return ""
+    is_blind = result.cohort.ledger.has("adapted_without_truth")
+    like = "" if is_blind else f" of the same {result.applied.target}"
+    return (
+        "The model was recalibrated: each site's scores were shifted until those of the people "
+        f"set aside ({result.settings.adapt}) matched those of training people{like}. Neither "
+        "they nor their relatives were scored."
+    )
 
 
 def _headline(result: Application) -> str:
@@ -62,9 +86,12 @@ def _headline(result: Application) -> str:
 def _why_unscored(result: Application) -> str:
     ledger = result.cohort.ledger
     if ledger.has("unknown_class"):
+        classes = joined(result.applied.classes or ())
+        if result.predictions["truth"].notna().any():
+            return f"It could not be validated, since their labels match only one of {classes}."
         return (
-            "They could not be scored, because their labels do not match the model's classes, "
-            f"{joined(result.applied.classes or ())}."
+            f"They could not be scored, because their labels do not match the model's classes, "
+            f"{classes}. Say which is which with --relabel LABEL=CLASS."
         )
     if ledger.has("trained_on"):
         return "Those whom the model was trained on cannot validate it."

@@ -23,6 +23,13 @@ REFERENCES = {
     "Abid and Zou 2019": (
         "Abid A, Zou J (2019). Contrastive variational autoencoder enhances salient features."
     ),
+    "Benjamini and Hochberg 1995": (
+        "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and "
+        "powerful approach to multiple testing. J R Stat Soc B 57:289-300."
+    ),
+    "Besag and Clifford 1991": (
+        "Besag J, Clifford P (1991). Sequential Monte Carlo p-values. Biometrika 78:301-304."
+    ),
     "Bhavna et al. 2024": (
         "Bhavna K, Akhter A, Banerjee R, Roy D (2024). Front Neuroinform 18:1392661."
     ),

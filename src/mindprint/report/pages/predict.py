@@ -12,7 +12,7 @@ from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.scoring import chance_level, main_metric, null_scores
 from mindprint.report.drawing import drawn
-from mindprint.report.page import Answer, Item, Page, Table, Text, section
+from mindprint.report.page import Answer, Item, Page, Section, Table, Text, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import cleaning_sentences, finish_page
@@ -39,6 +39,7 @@ from mindprint.report.pages.wording import (
 )
 
 _NOTABLE_BIAS = 0.03
+_MOST_EDGES = 20
 LEAK_HEADLINE = (
     "This analysis breaks a rule of evidence on purpose ({}). Its scores show what the leak "
     "does, and are not results."
@@ -50,13 +51,31 @@ def page(result: Prediction) -> Page:
     main = result.scored[0]
     target = result.target
     classes = target.classes
-    metric = main_metric(main.held)
-    plain = plain_metric(metric)
     names = None
     if classes is not None:
         names = np.array(classes, dtype=object)[target.labels(np.arange(len(result.cohort)))]
-    second = "accuracy" if classes else "r2"
-    sections = [
+    sections = _brief_sections(result) if result.is_brief else _sections(result)
+    opening = Page(
+        f"Predicting {target.name}",
+        f"{cohort_words(result)} · {main.model} · {scheme_words(main.scheme)}",
+        LEAK_HEADLINE.format(settings.leak) if settings.leak else _headline(result),
+        [] if settings.leak else _answers(result),
+        sections,
+        basis=shown.positive_words(result, target.name, classes),
+        cautions=audit_cautions(result),
+        carriers=""
+        if result.is_brief
+        else " ".join(filter(None, [carriers(result), column_sentences(result)])),
+    )
+    groups = None if names is None else pd.Series(names, result.cohort.participants.index)
+    return finish_page(opening, result, groups, _methods(result))
+
+
+def _sections(result: Prediction) -> list[Section]:
+    metric = main_metric(result.scored[0].held)
+    plain = plain_metric(metric)
+    second = "accuracy" if result.target.classes else "r2"
+    return [
         *section(
             "Scores",
             drawn(
@@ -91,18 +110,25 @@ def page(result: Prediction) -> Page:
         *section("Selections", _selections(result)),
         *people_section(result, result.explanations),
     ]
-    opening = Page(
-        f"Predicting {target.name}",
-        f"{cohort_words(result)} · {main.model} · {scheme_words(main.scheme)}",
-        LEAK_HEADLINE.format(settings.leak) if settings.leak else _headline(result),
-        [] if settings.leak else _answers(result),
-        sections,
-        basis=shown.positive_words(result, target.name, classes),
-        cautions=audit_cautions(result),
-        carriers=" ".join(filter(None, [carriers(result), column_sentences(result)])),
-    )
-    groups = None if names is None else pd.Series(names, result.cohort.participants.index)
-    return finish_page(opening, result, groups, _methods(result))
+
+
+def _brief_sections(result: Prediction) -> list[Section]:
+    """For one of many targets. Tables cost far less than figures."""
+    grid = shown.score_grid(result.scores, "predictions.tsv has each person's prediction.")
+    edges = None
+    if "weights" in result.tables:
+        rows = result.weights.sort_values("pattern", key=abs, ascending=False)
+        names = ["anatomy_a", "anatomy_b", "output", "pattern", "weight"]
+        caption = (
+            "Those that go most with the model's output (Haufe's pattern). They are not tested: "
+            "give this target alone for that, and for its figures and attributions."
+        )
+        edges = Table(rows.filter(names), caption, "weights.tsv", _MOST_EDGES)
+    return [
+        *section("Scores", grid, comparison_table(result)),
+        *audit_section(result),
+        *section("Connections", edges),
+    ]
 
 
 def _headline(result: Prediction) -> str:

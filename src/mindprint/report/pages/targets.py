@@ -1,0 +1,138 @@
+"""The page of many targets, which leads to each one's own."""
+
+from typing import Any
+
+import pandas as pd
+
+from mindprint.analyses.many_targets import MOST_IN_FULL
+from mindprint.analyses.registry import ANALYSES
+from mindprint.analyses.results import ManyTargets, Result
+from mindprint.errors import listing
+from mindprint.evaluate.target_lists import target_places
+from mindprint.report.page import Answer, Page, Table, Text, section
+from mindprint.report.pages.audit import audit_cautions
+from mindprint.report.pages.common import finish_page
+from mindprint.report.pages.discoveries import discovery_table, forests
+from mindprint.report.pages.wording import cohort_words, scheme_words
+
+_MOST_NAMED = 6
+
+
+def page_of(result: Result[Any]) -> Page:
+    """Any result's page."""
+    if isinstance(result, ManyTargets):
+        return _page(result)
+    page: Page = ANALYSES[result.analysis].page(result)
+    return page
+
+
+def _page(result: ManyTargets) -> Page:
+    table = result.targets
+    links = [f"{place}/report.html" for place in target_places(table["target"]).values()]
+    caption = "Each name opens that target's own report. targets.tsv has every number."
+    sections = [
+        *section(
+            "Targets", forests(table), discovery_table(table, links, caption), _detail(result)
+        ),
+        *section("Differences between groups", _differences(result)),
+    ]
+    verb = "Predicting" if result.analysis == "predict" else "Applying the models of"
+    opening = Page(
+        f"{verb} {len(table)} targets",
+        cohort_words(result),
+        _headline(result),
+        _answers(table),
+        sections,
+        basis="Each target has its own people, and is never its own covariate.",
+        cautions=[
+            f"For {name}: {caution}"
+            for name, part in result.by_target.items()
+            for caution in audit_cautions(part)
+        ],
+    )
+    return finish_page(opening, result, None, _methods(result))
+
+
+def _named(table: pd.DataFrame, column: str) -> str:
+    return listing(table["target"][table[column] == "yes"], _MOST_NAMED)
+
+
+def _headline(result: ManyTargets) -> str:
+    table = result.targets
+    tested = table["q_value"].count()
+    found = (table["answer"] == "yes").sum()
+    if not tested:
+        return f"{len(table)} targets were predicted, and none was tested against chance."
+    who = "the brain data" if result.analysis == "predict" else "the saved models"
+    if not found:
+        return f"There is no evidence that {who} predict any of the {tested} targets tested."
+    words = (
+        f"At a false discovery rate of 5%, {who} predict {found} of {tested} targets: "
+        f"{_named(table, 'answer')}."
+    )
+    idle = ((table["answer"] == "yes") & (table["added_answer"] == "no")).sum()
+    if idle:
+        words += f" For {idle} of them, they add nothing that can be shown to the covariates."
+    return words
+
+
+def _answers(table: pd.DataFrame) -> list[Answer]:
+    questions = {
+        "": "Is any target predicted better than chance?",
+        "added_": "Do the brain data add to the covariates for any?",
+    }
+    answers = []
+    for prefix, question in questions.items():
+        q = table[f"{prefix}q_value"]
+        count = (table[f"{prefix}answer"] == "yes").sum()
+        if not q.count():
+            answers.append(Answer(question, "untested", "Each target's own report says why."))
+        elif count:
+            reason = f"{count} of {q.count()} pass: {_named(table, f'{prefix}answer')}."
+            answers.append(Answer(question, "yes", reason))
+        else:
+            reason = f"None of {q.count()} passes, once their number is allowed for."
+            answers.append(Answer(question, "no", reason))
+    return answers
+
+
+def _detail(result: ManyTargets) -> Text | None:
+    if not any(part.is_brief for part in result.by_target.values()):
+        return None
+    return Text(
+        f"Every target has its predictions and scores. Up to {MOST_IN_FULL} of the clearest "
+        "discoveries also have figures and attributions. Any target gets them, with the same "
+        "scores, when it is given alone as --target."
+    )
+
+
+def _differences(result: ManyTargets) -> Table | None:
+    if "score_differences" not in result.tables:
+        return None
+    rows = result.score_differences.sort_values("p_value")
+    return Table(rows, "Given the covariates; q is over all rows.", "score_differences.tsv")
+
+
+def _methods(result: ManyTargets) -> list[str]:
+    table = result.targets
+    parts = list(result.by_target.values())
+    sentences = [f"The saved models of {len(table)} targets were applied without refitting."]
+    if result.analysis == "predict":
+        schemes = dict.fromkeys(scheme_words(part.scored[0].scheme) for part in parts)
+        sentences = [
+            f"Each of {len(table)} targets was predicted in the people who had it, by the model "
+            f"{parts[0].scored[0].model}, and scored by {' or '.join(schemes)}. Everything that "
+            "learns from more than one person was fitted on the training side only."
+        ]
+    shuffles = table["permutations"][table["permutations"] > 0]
+    if len(shuffles):
+        sentences.append(
+            f"Each was tested against at least {shuffles.min():,} permutations, and those with "
+            f"small p-values against up to {shuffles.max():,} (Besag and Clifford 1991)."
+        )
+    if table["added_p_value"].count():
+        sentences.append(
+            "What the brain data add to the covariates was tested by the generalised covariance "
+            "measure (Shah and Peters 2020)."
+        )
+    return [*sentences, "The false discovery rate was held at 5% (Benjamini and Hochberg 1995)."]
