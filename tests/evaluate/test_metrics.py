@@ -49,6 +49,15 @@ def test_metrics_equal_scikit_learns_with_ties_weights_and_batches(k):
         )
 
 
+def test_the_auc_of_many_resamples_equals_scikit_learns():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=(1, 300))
+    outputs = rng.integers(20, size=(1, 300, 2)).astype(float)
+    counts = rng.integers(3, size=(100, 300)).astype(float)
+    expected = [peer.roc_auc_score(truth[0], outputs[0, :, 1], sample_weight=c) for c in counts[:5]]
+    np.testing.assert_allclose(METRICS["auc"](truth, outputs, counts)[:5], expected)
+
+
 def test_a_score_below_chance_is_reported_as_it_is():
     y = RNG.normal(size=30)
     means = ((y.sum() - y) / 29)[:, None]

@@ -36,7 +36,7 @@ def test_equals_scikit_learn_with_gaps_filled_by_the_training_mean(data):
     np.testing.assert_allclose(model.predict(X[30:]), expected, atol=1e-8)
 
 
-@pytest.mark.parametrize("groups", [np.arange(40)[::-1], np.arange(40) % 14])
+@pytest.mark.parametrize("groups", [np.arange(40)[::-1], np.arange(40) % 14, np.arange(40) % 3])
 def test_held_out_outputs_equal_real_refits_without_the_group(data, groups):
     X, y = data
     model = RidgeRegressor().fit(X, y, groups)

@@ -196,7 +196,11 @@ class Supervised:
         """`grouped_by` are participants' columns, to give the main model's scores by."""
         samples = main.samples
         seed = self.settings.seed
-        groupings = {"event": self.names["event"].to_numpy()} if "event" in self.names else {}
+        groupings = {}
+        event = samples.info.event
+        # Events that are only counted in each person's own order have no score of their own.
+        if event is not None and len(np.unique(event)) == self.names["event"].nunique():
+            groupings["event"] = self.names["event"].to_numpy()
         for column in map(self.cohort.labels, grouped_by):
             groupings[str(column.name)] = column[samples.info.person].to_numpy()
         main_scored = [one for one in scored if one.model == main.recipe.name]

@@ -17,7 +17,7 @@ class HeldOut:
     `outputs` are class probabilities, or one column of predicted numbers. The `null_` arrays have
     a leading permutation axis, and `by_fold` has the outputs before repeats were averaged.
     Verdicts compare only predictions of the same `site`, if there is one, and with `within_fold`
-    of the same fold.
+    of the same fold. Numbers that were decoded are compared within each `person`.
     """
 
     kind: TargetKind
@@ -30,6 +30,7 @@ class HeldOut:
     by_fold: Sequence[np.ndarray] = ()
     site: np.ndarray | None = None
     within_fold: bool = False
+    person: np.ndarray | None = None
 
     @classmethod
     def pooled(cls, parts: Sequence["HeldOut"], folds: Sequence[Fold]) -> "HeldOut":
@@ -64,6 +65,8 @@ class HeldOut:
     @property
     def within(self) -> dict[str, np.ndarray]:
         """The columns of predictions.tsv that make the strata."""
+        if self.person is not None:
+            return {"person": self.person}
         columns = {} if self.site is None else {"site": self.site}
         return columns | {"fold": self.fold} if self.within_fold else columns
 
@@ -73,7 +76,7 @@ class HeldOut:
 
     def like(self, other: "HeldOut") -> "HeldOut":
         """Scored within the same strata as other predictions of the same samples."""
-        return replace(self, site=other.site, within_fold=other.within_fold)
+        return replace(self, site=other.site, within_fold=other.within_fold, person=other.person)
 
     def take(self, kept: np.ndarray) -> "HeldOut":
         return HeldOut(
@@ -84,6 +87,7 @@ class HeldOut:
             self.outputs[kept],
             site=None if self.site is None else self.site[kept],
             within_fold=self.within_fold,
+            person=None if self.person is None else self.person[kept],
         )
 
     def with_outputs(self, outputs: np.ndarray) -> "HeldOut":

@@ -12,6 +12,7 @@ METRIC_NAMES = {
     "r": "r",
     "r2": "R²",
     "mae": "Mean absolute error",
+    "r_within_person": "Mean within-person r",
     "discriminability": "Discriminability",
 }
 METRIC_NAMES |= {

@@ -7,10 +7,14 @@ with more, a metric is the mean over classes of one against the rest.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+_WORTH_POOLING = 20_000
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def _total(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -45,15 +49,19 @@ def _from_counts(
     name: str, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     called = outputs.argmax(axis=-1)
-    everyone = weights.sum(axis=1)
+    labels = range(outputs.shape[-1]) if name == "balanced" else _scored_classes(outputs)
+    is_real = truth == np.array(labels)[:, None, None]
+    is_called = called == np.array(labels)[:, None, None]
+    counts = (
+        _total(part.reshape(-1, part.shape[-1]), weights).reshape(len(labels), -1)
+        for part in (is_real & is_called, is_real, is_called)
+    )
     values = []
-    for label in range(outputs.shape[-1]) if name == "balanced" else _scored_classes(outputs):
-        hits = _total((called == label) & (truth == label), weights)
-        real = _total(truth == label, weights)
-        claimed = _total(called == label, weights)
+    for hits, real, claimed in zip(*counts, strict=True):
         if name == "precision":
             values.append(np.where(real + claimed > 0, _ratio(hits, claimed, 0), np.nan))
         elif name == "specificity":
+            everyone = weights.sum(axis=1)
             values.append(_ratio(everyone - real - claimed + hits, everyone - real))
         else:
             values.append(_ratio(2 * hits, real + claimed) if name == "f1" else _ratio(hits, real))
@@ -92,6 +100,8 @@ def _pairs(
     positive: np.ndarray, scores: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the pairs of a positive and a negative: those in the right order, and all."""
+    if len(scores) == 1 and positive.size * len(weights) > _WORTH_POOLING:
+        return _pairs_of_resamples(positive[0], scores[0], weights)
     order = np.argsort(scores, axis=1)
     scores, positive, weights = (
         np.take_along_axis(part, order, 1) for part in (scores, positive, weights)
@@ -107,6 +117,21 @@ def _pairs(
     beaten = (np.take_along_axis(below, first, 1) + np.take_along_axis(below, last, 1)) / 2
     weights = weights * positive
     return (weights * beaten).sum(axis=1), weights.sum(axis=1) * below[:, -1]
+
+
+def _pairs_of_resamples(
+    positive: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """With one order for all resamples, the negatives between two positives can be pooled."""
+    positives = np.flatnonzero(positive)[np.argsort(scores[positive])]
+    negatives = np.flatnonzero(~positive)
+    # Half of a negative is beaten from the first positive that ties it, and half from the next.
+    beaten_from = [np.searchsorted(scores[positives], scores[negatives], side) for side in _SIDES]
+    halves = np.full(2 * len(negatives), 0.5), (np.hstack(beaten_from), np.tile(negatives, 2))
+    pooling = sparse.csr_array(halves, shape=(len(positives) + 1, len(scores)))
+    below = np.cumsum(pooling @ weights.T, axis=0)
+    own = weights.T[positives]
+    return np.einsum("pb,pb->b", own, below[:-1]), own.sum(axis=0) * below[-1]
 
 
 def _brier(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -140,6 +165,16 @@ def _r_within(
     varies = guess_variance > 1e-16 * variance
     spread = np.sqrt(np.maximum(variance * guess_variance, 0))
     return np.where(variance > 0, _ratio(covariance, np.where(varies, spread, 0), 0), np.nan)
+
+
+def _mean_r(
+    strata: np.ndarray, truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The mean of the strata's own r, each counted as often as its samples are drawn."""
+    members = _members(strata)
+    r = np.array([_r(truth[:, own], outputs[:, own], weights[:, own]) for own in members])
+    counts = np.array([weights[:, own].mean(axis=1) for own in members]) * ~np.isnan(r)
+    return _ratio(np.nansum(r * counts, axis=0), counts.sum(axis=0))
 
 
 def _r2(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -182,4 +217,6 @@ def plain_metric(name: str) -> str:
 
 def metric_named(name: str, strata: np.ndarray) -> Metric:
     """`strata` number the sites or folds, for a metric that is taken within them."""
+    if name == "r_within_person":
+        return partial(_mean_r, strata)
     return METRICS[name] if name in METRICS else partial(_WITHIN[plain_metric(name)], strata)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mindprint.evaluate.engine import cross_validate
 from mindprint.evaluate.held_out import HeldOut
+from mindprint.evaluate.metrics import CHANCE_LEVELS
 from mindprint.evaluate.scoring import Resamples, main_metric, resample, score_rows
 from mindprint.evaluate.splits import Scheme, assign_folds
 from mindprint.evaluate.targets import Target
@@ -102,6 +103,8 @@ def group_table(
                 if len(np.unique(units[part.rows])) < _LEAST_GROUP_SIZE:
                     continue
                 metrics = ["accuracy", "auc"] if part.is_classes else ["r", "mae"]
+                if np.ptp(part.truth) == 0:
+                    metrics = [name for name in metrics if name not in CHANCE_LEVELS]
                 drawn = resample(units[part.rows], one.resamples.crossed, seed)
                 about = {
                     "model": one.model,

@@ -128,11 +128,15 @@ class KernelColumns(SharedColumns):
 
 @dataclass(frozen=True)
 class _Inverse:
-    """G for one penalty: its product with the targets, and its diagonal blocks for (group, row)."""
+    """G for one penalty: its product with the targets, and its diagonal blocks for (group, row).
+
+    With few columns, G is identity * I + left right', and `factors` has left, right and identity.
+    """
 
     penalty: float
     dual: np.ndarray
     blocks: Callable[[np.ndarray], np.ndarray]
+    factors: tuple[np.ndarray, np.ndarray, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -205,6 +209,9 @@ def _left_out(inverse: _Inverse, members: list[np.ndarray]) -> np.ndarray:
     dual = inverse.dual
     residuals = np.empty_like(dual)
     for rows in members:
+        if inverse.factors and rows.shape[1] > inverse.factors[0].shape[1]:
+            residuals[rows] = _solve_large_blocks(*inverse.factors, rows, dual)
+            continue
         # A row that alone defines a nuisance column has no prediction; the floor gives it zero.
         blocks = inverse.blocks(rows).astype(float)
         blocks += (1e-6 * np.abs(blocks).max() + 1e-30) * np.eye(rows.shape[1])
@@ -221,6 +228,18 @@ def _blocks_of(
     return np.asarray(identity * np.eye(rows.shape[1]) + left[rows] @ right[rows].swapaxes(1, 2))
 
 
+def _solve_large_blocks(
+    left: np.ndarray, right: np.ndarray, identity: float, rows: np.ndarray, dual: np.ndarray
+) -> np.ndarray:
+    """By Woodbury's identity, so that time is linear in a person's thousands of windows."""
+    identity *= 1 + 1e-6
+    across = right[rows].swapaxes(1, 2)
+    inner = identity * np.eye(left.shape[1]) + across @ left[rows]
+    return (
+        np.asarray(dual[rows] - left[rows] @ np.linalg.solve(inner, across @ dual[rows])) / identity
+    )
+
+
 def _primal(
     X: np.ndarray, basis: np.ndarray, y: np.ndarray, penalties: tuple[float, ...]
 ) -> Iterator[_Inverse]:
@@ -235,7 +254,8 @@ def _primal(
         share = np.concatenate([np.ones(basis.shape[1]), values / (values + alpha)])
         weighted = vectors * (-share / alpha)
         dual = (y / alpha + weighted @ turned).astype(y.dtype, copy=False)
-        yield _Inverse(penalty, dual, partial(_blocks_of, weighted, vectors, 1 / alpha))
+        factors = (weighted, vectors, 1 / alpha)
+        yield _Inverse(penalty, dual, partial(_blocks_of, *factors), factors)
 
 
 def _project_out(gram: np.ndarray, basis: np.ndarray, rounding: float) -> float:

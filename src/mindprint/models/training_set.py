@@ -16,6 +16,7 @@ class TrainingSet:
     Folds may share one `X`, whose other rows are held out and must not affect the fit. Samples
     with the same group (a person or family) stay together in any inner split. `nuisance` is
     the design of whatever has already been regressed out of these rows.
+    Windows have an `event`.
     """
 
     X: np.ndarray
@@ -23,6 +24,7 @@ class TrainingSet:
     y: np.ndarray
     groups: np.ndarray
     nuisance: np.ndarray | None = None
+    event: np.ndarray | None = None
 
 
 @runtime_checkable

@@ -27,6 +27,8 @@ class SampleInfo:
     """For a window, the number of its event."""
     unshifted: np.ndarray | None = None
     """For the control whose series are shifted in time, the features as they really were."""
+    run: np.ndarray | None = None
+    """For a window, the number of the scan that it was cut from."""
 
     @classmethod
     def of(cls, cohort: Cohort, roles: Roles) -> "SampleInfo":
@@ -50,6 +52,7 @@ class SampleInfo:
             self.confounds.iloc[rows],
             None if self.event is None else self.event[rows],
             None if self.unshifted is None else self.unshifted[rows],
+            None if self.run is None else self.run[rows],
         )
 
 
