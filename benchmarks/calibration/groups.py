@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ REGIONS = 16
 VOLUMES = 150
 GROUPS = np.array(["control", "patient"])
 Rng = np.random.Generator
-Made = tuple[list[np.ndarray], dict[str, object]]
-"""A cohort's scans, and the columns of its table."""
+# A cohort's scans, and the columns of its table.
+Made = tuple[list[np.ndarray], dict[str, Any]]
 
 
 def simulated(
@@ -199,7 +200,14 @@ def subtyped(make: Callable[[Rng], Made], seed: int) -> dict[str, float]:
 
 
 def contrasted(make: Callable[[Rng], Made], seed: int) -> dict[str, float]:
-    result = mindprint.contrast(_cohort(make, seed), target="dx", positive="patient", seed=seed)
+    """On the first 48 people and 8 regions, since each cohort trains ten networks."""
+
+    def small(rng: Rng) -> Made:
+        scans, columns = make(rng)
+        kept = {name: np.asarray(values)[:48] for name, values in columns.items()}
+        return [scan[:, :8] for scan in scans[:48]], kept
+
+    result = mindprint.contrast(_cohort(small, seed), target="dx", positive="patient", seed=seed)
     return {"above_chance": result.answer("above_chance") == "yes"}
 
 
@@ -218,7 +226,7 @@ COMPARE = {
     "ABIDE, confounded": real_confounded,
     "planted, equal groups": partial(equal_groups, effect=0.025),
     "planted, 20 of 100": partial(unequal_groups, few=20, volumes=VOLUMES, effect=0.03),
-    "planted in ABIDE": partial(real_groups, few=50, effect=0.5),
+    "planted in ABIDE": partial(real_groups, few=50, effect=0.3),
 }
 SUBTYPE = {
     "skewed gradient": partial(gradient, draw=lambda rng: rng.lognormal(-0.5, 0.5, 120)),
@@ -239,8 +247,8 @@ SUBTYPE = {
 CONTRAST = {
     "scanners coded 1, 2, 3": numbered_scanners,
     "families at eight sites": families,
-    "ABIDE, 50 of 100": partial(real_groups, few=50),
-    "planted": partial(equal_groups, effect=0.08),
+    "ABIDE": partial(real_groups, few=24),
+    "planted": partial(equal_groups, effect=0.15),
 }
 ROWS = {
     f"{command}, {name}": partial(run, make)

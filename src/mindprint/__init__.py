@@ -15,7 +15,7 @@ _HOMES = {
     "errors": "InputError",
     "features.combat": "ComBat",
     "features.covariates": "Adjust",
-    "features.isfc": "ISFC",
+    "features.isfc": "ISC ISFC",
     "features.references": "AlignedEigenvectors TangentSpace",
     "features.transformer": "Connectivity",
     "models.cpm": "CPM",

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import mindprint
 from mindprint import InputError
@@ -154,3 +155,37 @@ def test_age_in_partly_cloudy_keeps_everyone(real_data):
     cohort = mindprint.load(real_data / "pixar/basc064", real_data / "pixar/participants.tsv")
     result = mindprint.compare(cohort, by="Age", permutations=99)
     assert (len(result.cohort), result.answer("groups_differ")) == (155, "yes")
+
+
+def film(rng, gains):
+    """Six regions in two networks; only the first follows the film, by each person's gain."""
+    series = rng.normal(size=(len(gains), 100, 6))
+    series[:, :, :3] += gains[:, None, None] * rng.normal(size=(100, 1))
+    labels = tuple("abcdef")
+    return series, mindprint.Regions(labels, labels, networks=("film",) * 3 + ("idle",) * 3)
+
+
+def test_isc_with_a_named_group_is_a_plain_correlation_and_follows_age():
+    rng = np.random.default_rng(0)
+    age = np.concatenate([rng.uniform(3, 12, 40), np.full(10, 25)])
+    series, regions = film(rng, age / 12)
+    cohort = mindprint.Cohort.from_arrays(series, pd.DataFrame({"age": age}), regions=regions)
+    result = mindprint.compare(cohort, by="age", features="isc", isfc_group="age > 18")
+    standard = stats.zscore(series, axis=1)
+    found = result.isc.pivot_table("isc", "participant_id", "name").loc[cohort.ids[:40]]
+    for name, own in (("b", standard[:, :, 1]), ("film", standard[:, :, :3].mean(axis=2))):
+        expected = np.corrcoef(own[40:].mean(axis=0), own[:40])[0, 1:]
+        np.testing.assert_allclose(found[name], expected, atol=1e-5)
+    assert result.network_tests["direction"].tolist() == ["hyper", "none"]
+    assert (len(result.cohort), result.answer("groups_differ")) == (40, "yes")
+    assert "Inter-subject correlation" in [part.title for part in page(result).sections]
+
+
+def test_tests_of_leave_one_out_isc_hold_their_level():
+    series = np.random.default_rng(0).normal(size=(40, 60, 200))
+    cohort = with_columns(mindprint.Cohort.from_arrays(series), group=np.arange(40) % 4 == 0)
+    result = mindprint.compare(cohort, by="group", features="isc", permutations=0)
+    assert (result.group_means["p_value"] < 0.05).mean() < 0.07
+    assert (result.edge_tests["p_value"] < 0.05).mean() < 0.08
+    values = result.isc.query("level == 'region'")["isc"].to_numpy().reshape(40, 200)
+    assert (stats.ttest_1samp(values, 0).pvalue < 0.05).mean() > 0.12

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mindprint import ISFC
+from mindprint import ISC, ISFC
 from mindprint.features.isfc import mean_pairwise
 from mindprint.features.layout import to_edges
 
@@ -18,6 +18,16 @@ def test_leave_one_out_equals_brainiak():
     peer = pytest.importorskip("brainiak.isc")
     expected = to_edges(peer.isfc(SERIES.transpose(1, 2, 0), vectorize_isfcs=False), diagonal=True)
     np.testing.assert_allclose(ISFC(5).fit_transform(SERIES.reshape(8, -1)), expected, atol=1e-5)
+
+
+def test_isc_equals_brainiaks_and_with_gaps_the_diagonal_of_isfc():
+    gappy = SERIES.copy()
+    gappy[0, :7] = gappy[1, :, 2] = np.nan
+    diagonal = np.equal(*np.triu_indices(5))
+    isc, isfc = (kind(5).fit_transform(gappy.reshape(8, -1)) for kind in (ISC, ISFC))
+    np.testing.assert_allclose(isc, isfc[:, diagonal])
+    expected = pytest.importorskip("brainiak.isc").isc(SERIES.transpose(1, 2, 0))
+    np.testing.assert_allclose(ISC(5).fit_transform(SERIES.reshape(8, -1)), expected, atol=1e-5)
 
 
 def test_a_new_person_meets_only_the_training_mean_and_a_relative_is_left_out():

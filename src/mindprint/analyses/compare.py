@@ -3,13 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import EventsSource, load_events, prepare, with_roles
+from mindprint.analyses.inputs import (
+    EventsSource,
+    anatomy_of,
+    load_events,
+    prepare,
+    with_roles,
+    without_reference,
+)
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.results import Comparison, Tables
 from mindprint.analyses.settings import CompareSettings
@@ -24,8 +31,8 @@ from mindprint.evaluate.scoring import Estimate
 from mindprint.evaluate.targets import Target, find_target, refuse_copies
 from mindprint.evaluate.verdicts import Verdict, decide, verdict_table
 from mindprint.explain.feature_index import FeatureIndex
-from mindprint.features.isfc import ISFC, mean_pairwise
-from mindprint.features.layout import Block, column_slices
+from mindprint.features.isfc import ISFC, against, isc_by_region_and_network, mean_pairwise
+from mindprint.features.layout import Block, Layout, Unit, column_slices, edge_ends
 from mindprint.features.nuisance import nuisance_design
 from mindprint.features.scaling import column_means
 from mindprint.runtime.progress import track
@@ -47,6 +54,7 @@ from mindprint.stats.similarity import similarity_table
 EVERYONE = "all"
 MIN_GROUP_SIZE = 3
 MAX_GROUPS = 12
+_UNITS: dict[str, Unit] = {"fc": "edge", "isfc": "edge+diagonal", "isc": "region"}
 _MOST_NUMBERED_GROUPS = 5
 _MOST_SHARE_IN_SMALL_GROUPS = 0.2
 
@@ -78,13 +86,16 @@ def compare(
     """
     if settings.adjust:
         raise InputError("compare always adjusts its tests for the covariates. Leave --adjust out.")
+    if settings.isfc_group is not None and events is not None:
+        raise InputError("--isfc-group is for whole scans. Leave it or --events out.")
     chosen, roles = with_roles(prepare(cohort, settings), settings, [settings.by])
     require_subtractable(chosen, settings.features)
+    chosen, reference = without_reference(cohort, chosen, roles, settings)
     chosen, target = _target(chosen, settings)
     read = None
     if events is not None:
         read = load_events(events, chosen, settings.state_column, settings.states)
-    tables = _Comparing(chosen, roles, target, settings).run(read)
+    tables = _Comparing(chosen, roles, target, reference, settings).run(read)
     return Comparison(
         analysis="compare",
         settings=settings,
@@ -130,12 +141,15 @@ class _Part:
     """One feature of one parcellation. Its arrays have a row for each of the cohort's `rows`.
 
     `series` are what `X` came from, where its rows depend on each other through a reference.
+    `strengths` has a column for each row of `networks`, which names a pair of them.
     """
 
     subset: str
     block: Block
     rows: np.ndarray
     X: np.ndarray
+    networks: pd.DataFrame
+    strengths: np.ndarray
     series: np.ndarray | None = None
 
 
@@ -151,11 +165,18 @@ class _Question:
 
 class _Comparing:
     def __init__(
-        self, cohort: Cohort, roles: Roles, target: Target, settings: CompareSettings
+        self,
+        cohort: Cohort,
+        roles: Roles,
+        target: Target,
+        reference: Cohort | None,
+        settings: CompareSettings,
     ) -> None:
         self.cohort = cohort
         self.target = target
+        self.reference = reference
         self.settings = settings
+        self.anatomy = anatomy_of(cohort, settings)
         self.people = SampleInfo.of(cohort, roles)
         self.cleaning = cleaning_of(settings, roles)
         refuse_copies(target, self.people.confounds, Cleaning().columns_in_features(self.people))
@@ -174,11 +195,11 @@ class _Comparing:
 
     def _verdict(self) -> Verdict:
         if not self.overall:
+            allowed = [*self.people.confounds, "who is related"]
             raise InputError(
-                f"The values of {self.target.name} cannot be told apart once "
-                f"{listing([*self.people.confounds, 'families'])} are allowed for: too little "
-                "variation is left. --site, --covariates and --family each take none, but then "
-                "what they name may be the cause of any difference."
+                f"The effect of {self.target.name} cannot be told from that of {listing(allowed)}: "
+                "too little variation is left. --site, --covariates and --family each take none, "
+                "but then what they name may be the cause of any difference."
             )
         p_values = overall_p_values(self.overall)
         excess = np.array([one.excess for one in self.overall])
@@ -192,14 +213,25 @@ class _Comparing:
     def _whole_scans(
         self, subset: str = EVERYONE, rows: np.ndarray | slice = slice(None)
     ) -> Iterator[_Part]:
+        people = np.arange(len(self.cohort))[rows]
         for feature in dict.fromkeys(self.settings.features):
             if feature == "fc":
                 X, layout = measure_people(self.cohort, [FisherZ()])
+                reference = None
             else:
-                X, layout = measure_people(self.cohort, [WholeSeries()], RunGrid.of(self.cohort))
-            people = np.arange(len(X))[rows]
+                X, reference, layout = self._series()
             for block, columns in zip(layout, column_slices(layout), strict=True):
-                yield self._part(subset, feature, block, people, X[rows, columns])
+                fixed = None if reference is None else reference[:, columns]
+                yield self._part(subset, feature, block, people, X[rows, columns], fixed)
+
+    def _series(self) -> tuple[np.ndarray, np.ndarray | None, Layout]:
+        """The people's series, and on the same clock those of any reference group."""
+        if self.reference is None:
+            X, layout = measure_people(self.cohort, [WholeSeries()], RunGrid.of(self.cohort))
+            return X, None, layout
+        grid = RunGrid.of(self.cohort, self.reference)
+        X, layout = measure_people(self.cohort, [WholeSeries()], grid)
+        return X, measure_people(self.reference, [WholeSeries()], grid)[0], layout
 
     def _subsets(self, events: Events | None) -> Iterator[_Part]:
         for band in self.settings.age_bands:
@@ -229,20 +261,44 @@ class _Comparing:
         return np.asarray((years >= int(limits[1])) & (years <= int(limits[2])))
 
     def _part(
-        self, subset: str, feature: str, block: Block, rows: np.ndarray, X: np.ndarray
+        self,
+        subset: str,
+        feature: str,
+        block: Block,
+        rows: np.ndarray,
+        X: np.ndarray,
+        reference: np.ndarray | None = None,
     ) -> _Part:
-        if feature == "fc":
-            return _Part(subset, replace(block, feature="fc"), rows, X)
-        # With one reference for all groups, what people's values share cancels between them.
-        values = ISFC(block.size).fit_transform(X, groups=self.people.groups[rows])
-        named = Block(feature, block.parcellation, block.size, "edge+diagonal")
-        return _Part(subset, named, rows, values, X.reshape(len(X), -1, block.size))
+        """X holds edges for `fc`, and otherwise series, as does the `reference` group's array."""
+        people = self.people.take(rows)
+        networks = self._networks(block.parcellation)
+        named = Block(feature, block.parcellation, block.size, _UNITS[feature])
+        series = None
+        if feature != "fc" and reference is None:
+            series = X.reshape(len(X), -1, block.size)
+        if feature == "isc":
+            values, names = isc_by_region_and_network(X, networks, people.groups, reference)
+            values = self.cleaning.of_everyone(values, people)
+            pairs = pd.DataFrame({"network_a": names, "network_b": names})
+            X, strengths = np.hsplit(values, [block.size])
+        else:
+            if feature == "isfc":
+                X = against(ISFC(block.size), X, people.groups, reference)
+            X = self.cleaning.of_everyone(X, people)
+            pairs, strengths = _network_strengths(X, named, networks)
+        return _Part(subset, named, rows, X, pairs, strengths, series)
+
+    def _networks(self, parcellation: str) -> np.ndarray:
+        """Each region's network."""
+        networks = self.anatomy["network"][self.anatomy["parcellation"] == parcellation]
+        return networks.fillna("other" if networks.notna().any() else "whole brain").to_numpy(str)
 
     def _compare(self, part: _Part) -> None:
-        part = replace(part, X=self.cleaning.of_everyone(part.X, self.people.take(part.rows)))
         index = FeatureIndex((part.block,), self.cohort.regions)
         groups = self._groups(part)
         self._describe(part, index, groups)
+        if part.block.feature == "isc":
+            self._add("isc", part, _isc_table(part, index, self.cohort.ids))
         for question in self._questions(part, groups):
             self._test(part, index, question)
 
@@ -276,7 +332,10 @@ class _Comparing:
             if part.series is None:
                 tests = mean_test(part.X[members], units)
             else:
-                tests = mean_test(mean_pairwise(part.series[members]), units, pairwise=True)
+                pairwise = mean_pairwise(part.series[members])
+                if part.block.feature == "isc":
+                    pairwise = pairwise[:, np.equal(*edge_ends(part.block.size, True))]
+                tests = mean_test(pairwise, units, pairwise=True)
             table = index.item_names().assign(group=name, n=members.sum(), mean=means[name])
             self._add("group_means", part, table.join(self._with_fdr(tests)))
         if len(means) > 1 and index.is_edge.sum() > 2:
@@ -290,11 +349,12 @@ class _Comparing:
         design = Design(question.tested, nuisance, people.groups)
         edges = index.item_names().join(self._slopes(X, design))
         if edges["t"].isna().all():
-            reason = (
-                f"{question.first} cannot be told from {question.second} in {part.subset}, given "
-                "the sites, covariates and families"
-            )
             is_main = part.subset == EVERYONE
+            among = "" if is_main else f" in {part.subset}"
+            reason = (
+                f"{question.first} cannot be told from {question.second}{among}, given the sites, "
+                "covariates and families"
+            )
             self.cohort.ledger.add("left out", reason, code="confounded_groups", caution=is_main)
             return
         if np.isnan(X).any():
@@ -312,14 +372,15 @@ class _Comparing:
             numbers[component.edges] = number
             direction = "hyper" if component.sign > 0 else "hypo"
             rows.append((number, direction, len(component.edges), component.p_value))
-        pairs, strengths = _network_strengths(X, index)
         tables = {
             "edge_tests": edges.assign(component=numbers),
             "components": pd.DataFrame(
                 rows, columns=["component", "direction", "edges", "p_value"]
             ),
             "group_tests": _overall_table(question, flipped),
-            "network_tests": pairs.join(self._slopes(strengths, design)),
+            "network_tests": part.networks.join(
+                self._slopes(part.strengths[question.rows], design)
+            ),
         }
         for name, table in tables.items():
             self._add(name, part, table.assign(group_a=question.first, group_b=question.second))
@@ -350,12 +411,22 @@ def _overall_table(question: _Question, flipped: Flipped) -> pd.DataFrame:
     return pd.DataFrame([row | {"excess_r2": flipped.excess, "p_value": p_value}])
 
 
-def _network_strengths(X: np.ndarray, index: FeatureIndex) -> tuple[pd.DataFrame, np.ndarray]:
+def _isc_table(part: _Part, index: FeatureIndex, ids: np.ndarray) -> pd.DataFrame:
+    """A row for each person and each region or network."""
+    regions = pd.DataFrame({"level": "region", "name": index.regions["name"]})
+    networks = pd.DataFrame({"level": "network", "name": part.networks["network_a"]})
+    people = pd.DataFrame({"participant_id": ids[part.rows]})
+    table = people.merge(pd.concat([regions, networks]), how="cross")
+    return table.assign(isc=np.hstack([part.X, part.strengths]).ravel())
+
+
+def _network_strengths(
+    X: np.ndarray, block: Block, networks: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray]:
     """The pairs of networks, and each person's mean edge in each."""
-    whole_brain = pd.Series("whole brain", index.regions.index)
-    networks = np.asarray(index.regions.get("network", whole_brain), str)
-    ends = np.sort([networks[index.first], networks[index.second]], axis=0)
+    first, second = block.ends()
+    ends = np.sort([networks[first], networks[second]], axis=0)
     pairs = pd.DataFrame(ends.T, columns=["network_a", "network_b"])
-    members = pairs[index.is_edge].groupby(list(pairs)).groups
+    members = pairs[first != second].groupby(list(pairs)).groups
     strengths = [mean_over_columns(X[:, columns]) for columns in members.values()]
     return pd.DataFrame(list(members), columns=list(pairs)), np.column_stack(strengths)

@@ -15,6 +15,7 @@ from mindprint.analyses.settings import (
     InspectSettings,
     PeopleSettings,
     PredictSettings,
+    ReferenceSettings,
     Sessions,
     SessionSettings,
     SupervisedSettings,
@@ -100,6 +101,20 @@ def with_roles(
     if isinstance(settings, ConfoundSettings):
         asked = Roles(settings.family, settings.site, settings.covariates)
     return find_roles(with_changed_targets(cohort, targets).complete(targets), asked, targets)
+
+
+def without_reference(
+    cohort: Cohort, chosen: Cohort, roles: Roles, settings: ReferenceSettings
+) -> tuple[Cohort, Cohort | None]:
+    """The `chosen` people less those of --isfc-group and their relatives; and that group."""
+    if settings.isfc_group is None:
+        return chosen, None
+    reference = prepare(cohort, settings.model_copy(update={"where": settings.isfc_group}))
+    everyone = prepare(cohort, settings.model_copy(update={"where": None}))
+    units = pd.Series(everyone.units(roles.family, sure=True), index=everyone.ids)
+    related = units[chosen.ids].isin(units[reference.ids])
+    reason = "in the ISFC reference group, or related to it"
+    return chosen.keep(~related, reason, "isfc_reference"), reference
 
 
 def load_events(

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import load_events, prepare, require_cohort, with_roles
+from mindprint.analyses.inputs import (
+    load_events,
+    prepare,
+    require_cohort,
+    with_roles,
+    without_reference,
+)
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.many_targets import Brevity, Targets, note_no_target, with_own_roles
 from mindprint.analyses.results import Prediction, Result, Tables
@@ -150,14 +156,7 @@ def _start(
     if lenders:
         whole = prepare(cohort, settings.model_copy(update={"regions": None, "band": ()}))
     chosen, sources = with_sources(chosen, roles, settings, lenders, whole)
-    reference = None
-    if settings.isfc_group is not None:
-        reference = prepare(cohort, settings.model_copy(update={"where": settings.isfc_group}))
-        everyone = prepare(cohort, settings.model_copy(update={"where": None}))
-        units = pd.Series(everyone.units(roles.family, sure=True), index=everyone.ids)
-        related = units[chosen.ids].isin(units[reference.ids])
-        reason = "in the ISFC reference group, or related to it"
-        chosen = chosen.keep(~related, reason, "isfc_reference")
+    chosen, reference = without_reference(cohort, chosen, roles, settings)
     events = None
     if settings.dominant_events is not None:
         if settings.dominant is None:

@@ -90,6 +90,11 @@ class SessionSettings(Settings):
     """One sample per person (pool), per visit (each), or the later visit minus the earlier."""
 
 
+class ReferenceSettings(CohortSettings):
+    isfc_group: Expression | None = None
+    """People who serve only as the reference for ISC and ISFC; by default the others do."""
+
+
 class DeviceSettings(Settings):
     device: Literal["cpu", "cuda", "auto"] = "cpu"
     """Where networks and the large linear algebra run."""
@@ -167,7 +172,9 @@ class SupervisedSettings(CohortSettings, WindowSettings, ModelSettings):
     pass
 
 
-class PredictSettings(SessionSettings, ConfoundSettings, EncoderSettings, SupervisedSettings):
+class PredictSettings(
+    SessionSettings, ReferenceSettings, ConfoundSettings, EncoderSettings, SupervisedSettings
+):
     target: Targets
     """The column to predict, or several, or a pattern such as 'ados_*'."""
     classes: bool | None = None
@@ -180,8 +187,6 @@ class PredictSettings(SessionSettings, ConfoundSettings, EncoderSettings, Superv
     """Saved models of other people, whose outputs become one more source each."""
     unsigned_lenders: bool = False
     """Vouch that a borrowed model without signatures was not trained on these people."""
-    isfc_group: Expression | None = None
-    """People who serve only as the ISFC reference; by default the training people do."""
     dominant_events: Annotated[Any, Meaning.PATH] = None
     """Rank the --dominant regions by decoding these events, not by predicting the target."""
     leak: Annotated[str | None, Meaning.STUDY_ONLY] = Field(
@@ -247,15 +252,15 @@ class ContrastSettings(CohortSettings, ConfoundSettings, EncoderSettings):
     """Shuffles of people for each test."""
 
 
-class CompareSettings(SessionSettings, CohortSettings, ConfoundSettings, WindowSettings):
+class CompareSettings(SessionSettings, ReferenceSettings, ConfoundSettings, WindowSettings):
     by: Column
     """The column whose groups are compared, or whose amounts edges are tested against."""
     classes: bool | None = None
     """Whether its numbers are codes for groups; by default, if they are few or named as such."""
     positive: str | None = None
     """Of two groups, the one called hyper- or hypo-connected against the other."""
-    features: Several[Literal["fc", "isfc"]] = ("fc",)
-    """Connectivity to compare."""
+    features: Several[Literal["fc", "isfc", "isc"]] = ("fc",)
+    """What to compare: connectivity, its inter-subject form, or inter-subject correlation."""
     age_bands: Several[str] = ()
     """Also compare within these bands of whole years: 6-12,13-18,19-25."""
     age: str = "age"

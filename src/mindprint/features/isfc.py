@@ -1,4 +1,4 @@
-"""Inter-subject functional correlation (Simony et al. 2016), against training people only."""
+"""Inter-subject correlation, and its form between regions (ISFC; Simony et al. 2016)."""
 
 from typing import Literal, Self
 
@@ -19,10 +19,8 @@ def cross_correlation(own: np.ndarray, reference: np.ndarray, centre: bool = Tru
     Only volumes present in both count. A region missing from one side takes the other
     direction's value alone, and is NaN where neither direction exists.
     """
-    own, reference = np.broadcast_arrays(own, reference)
-    gappy = bool(np.isnan(own.sum() + reference.sum()))
-    shared = ~(np.isnan(own).all(axis=-1) | np.isnan(reference).all(axis=-1)) if gappy else None
-    products = _unit(own, shared, centre).swapaxes(-1, -2) @ _unit(reference, shared, centre)
+    own, reference, gappy = _unit_pair(own, reference, centre)
+    products = own.swapaxes(-1, -2) @ reference
     size = products.shape[-1]
     first, second = edge_ends(size, True)
     flat = products.reshape(*products.shape[:-2], -1)
@@ -33,6 +31,16 @@ def cross_correlation(own: np.ndarray, reference: np.ndarray, centre: bool = Tru
     one += other
     one *= 0.5
     return np.asarray(one)
+
+
+def _unit_pair(
+    own: np.ndarray, reference: np.ndarray, centre: bool
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Both at unit length over the volumes that they share, and whether either has gaps."""
+    own, reference = np.broadcast_arrays(own, reference)
+    gappy = bool(np.isnan(own.sum() + reference.sum()))
+    shared = ~(np.isnan(own).all(axis=-1) | np.isnan(reference).all(axis=-1)) if gappy else None
+    return _unit(own, shared, centre), _unit(reference, shared, centre), gappy
 
 
 def _unit(series: np.ndarray, shared: np.ndarray | None, centre: bool) -> np.ndarray:
@@ -160,8 +168,7 @@ class ISFC(BaseEstimator):
         """`sums` and `counts`, (group, event, time, region), are what each group must not see."""
         blind = self.reference == "blind"
         channels = self.n_events if blind else 1
-        n_edges = len(edge_ends(self.n_regions, True)[0])
-        output = np.empty((len(own), channels, n_edges), dtype=own.dtype)
+        output = np.empty((len(own), channels, self._n_outputs()), dtype=own.dtype)
         cells = _CACHED_CELLS * channels * self.n_regions * (self.n_regions + own.shape[1])
         for rows in pieces(len(own), cells):
             events = np.arange(self.n_events)[None] if blind else event[rows, None]
@@ -169,10 +176,77 @@ class ISFC(BaseEstimator):
             reference = self.sums_[events] - sums[groups[rows, None], events]
             others[others < self.least_contributors_] = np.nan
             reference /= others
-            output[rows] = cross_correlation(own[rows, None], reference, centre=not blind)
+            output[rows] = self._pair(own[rows, None], reference, centre=not blind)
         if blind:
             output[:, ~self.counts_.any(axis=(1, 2))] = 0
         return output.reshape(len(own), -1)
+
+    def _n_outputs(self) -> int:
+        return len(edge_ends(self.n_regions, True)[0])
+
+    def _pair(self, own: np.ndarray, reference: np.ndarray, centre: bool) -> np.ndarray:
+        return cross_correlation(own, reference, centre)
+
+
+class ISC(ISFC):
+    """Correlate each region with its own mean series in the training people: ISFC's diagonal.
+
+    X is (sample, time x region), and may hold NaN. The output is (sample, region).
+    `fit_transform` leaves a sample's own group out of its reference, so its values depend on each
+    other, and a t-test of their mean is too liberal. For a named reference group, `fit` on that
+    group and `transform` the others.
+
+    Parameters
+    ----------
+    n_regions : int
+    n_events : int
+    reference : {"time-locked", "blind"}
+        As for `ISFC`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mindprint import ISC
+    >>> rng = np.random.default_rng(0)
+    >>> series = rng.normal(size=(10, 200, 2))
+    >>> series[:, :, 0] += 3 * rng.normal(size=200)  # Everyone's first region follows the film.
+    >>> adults, children = np.split(series.reshape(10, -1), 2)
+    >>> (ISC(n_regions=2).fit(adults).transform(children).mean(axis=0) > 0.5).tolist()
+    [True, False]
+    """
+
+    def _n_outputs(self) -> int:
+        return self.n_regions
+
+    def _pair(self, own: np.ndarray, reference: np.ndarray, centre: bool) -> np.ndarray:
+        own, reference, _ = _unit_pair(own, reference, centre)
+        return np.asarray(np.einsum("...tr,...tr->...r", own, reference))
+
+
+def against(
+    correlator: ISFC, X: np.ndarray, groups: np.ndarray, reference: np.ndarray | None
+) -> np.ndarray:
+    """Against the `reference` people or, with none, against the other groups of X."""
+    if reference is None:
+        return correlator.fit_transform(X, groups=groups)
+    return correlator.fit(reference).transform(X)
+
+
+def isc_by_region_and_network(
+    X: np.ndarray, networks: np.ndarray, groups: np.ndarray, reference: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ISC of each region, then that of each network's mean series; and the networks' names."""
+    names, codes = np.unique(networks, return_inverse=True)
+    members = np.eye(len(names), dtype=X.dtype)[codes]
+
+    def with_networks(flat: np.ndarray) -> np.ndarray:
+        series = flat.reshape(len(flat), -1, len(networks))
+        counts = ~np.isnan(series) @ members
+        means = np.nan_to_num(series) @ members / np.where(counts > 0, counts, np.nan)
+        return np.concatenate([series, means], axis=2).reshape(len(flat), -1)
+
+    fixed = None if reference is None else with_networks(reference)
+    return against(ISC(len(networks) + len(names)), with_networks(X), groups, fixed), names
 
 
 def _require_contributors(count: int) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.stats import median_abs_deviation
 from sklearn.neighbors import NearestNeighbors
 
+from mindprint.errors import InputError
 from mindprint.stats.partitions import LEAST_PER_CLUSTER
 
 _MOST_AXES = 10
@@ -17,6 +18,11 @@ def principal_coordinates(X: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     own = centred[fitted]
     is_wide = X.shape[1] > len(own)
     values, vectors = np.linalg.eigh((own @ own.T if is_wide else own.T @ own).astype(float))
+    if values[-1] < 1e-10:
+        raise InputError(
+            "These people's connectivity does not vary, once any site and covariates are allowed "
+            "for. Check that each has their own scan."
+        )
     kept = np.flatnonzero(values > 1e-7 * values[-1])[::-1]
     if is_wide:
         return np.asarray(centred @ own.T @ (vectors[:, kept] / np.sqrt(values[kept])))

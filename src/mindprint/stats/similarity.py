@@ -91,7 +91,8 @@ def _binned_taus(first: np.ndarray, second: np.ndarray, shuffles: np.ndarray) ->
     )
     shape = (rows.max() + 1, columns.max() + 1)
     moved = squareform(columns.astype(np.uint8))
-    upper, offsets = np.flatnonzero(np.triu(np.ones_like(moved), 1)), rows * shape[1]
+    upper = np.flatnonzero(np.triu(np.ones_like(moved), 1))
+    offsets = rows * shape[1]
     row_signs, column_signs = (
         np.sign(np.subtract.outer(np.arange(n), np.arange(n))).astype(float) for n in shape
     )

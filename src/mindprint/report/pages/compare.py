@@ -42,6 +42,7 @@ def page(result: Comparison) -> Page:
     sections = [
         *section("Overview", _overview(result)),
         *section("Matrices", _matrices(result)),
+        *section("Inter-subject correlation", _isc(result)),
         *section("Edges", _edges(result)),
         *section("Networks", _networks(result), _components(result)),
         *section("Similarity", similarity_table(result)),
@@ -116,6 +117,23 @@ def _overview(result: Comparison) -> Table:
     return Table(overview[columns], caption, "group_tests.tsv")
 
 
+def _isc(result: Comparison) -> Table | None:
+    if "isc" not in result.tables:
+        return None
+    values = pick(result.isc, subset=EVERYONE, level="network").rename(columns={"name": "network"})
+    summary = values.groupby(["parcellation", "network"])["isc"].agg(["mean", "min", "max"])
+    caption = (
+        f"How closely each person's mean series in a network follows {_reference(result)}. isc.tsv "
+        "has every person and region. Below, a region or network paired with itself is its ISC."
+    )
+    return Table(summary.reset_index(), caption)
+
+
+def _reference(result: Comparison) -> str:
+    group = result.settings.isfc_group
+    return f"the mean of the people matching {group}" if group else "the mean of everyone else"
+
+
 def _edges(result: Comparison) -> Item:
     passed = pick(result.edge_tests, significant=True).sort_values("p_value")
     if passed.empty:
@@ -143,7 +161,7 @@ def _components(result: Comparison) -> Item:
 
 def _matrices(result: Comparison) -> list[Item]:
     items: list[Item] = []
-    parts = result.group_means[_PART].drop_duplicates().to_dict("records")
+    parts = result.group_means.query("feature != 'isc'")[_PART].drop_duplicates().to_dict("records")
     for number, where in enumerate(parts[:_MOST_DRAWN_PARTS], 1):
         items += _part_figures(result, {str(key): value for key, value in where.items()}, number)
     if len(parts) > _MOST_DRAWN_PARTS:
@@ -192,10 +210,10 @@ def _methods(result: Comparison) -> list[str]:
         f"rate of {settings.fdr:g} within each comparison.",
         cleaning_sentences(settings, result.roles, f"without {name}"),
     ]
-    if "isfc" in settings.features:
+    if set(settings.features) != {"fc"}:
         methods.append(
-            "ISFC (Simony et al. 2016) used one leave-one-out reference for all groups; its "
-            "one-sample tests used pairwise values with jackknife errors."
+            "Inter-subject correlations (Simony et al. 2016) were taken with "
+            f"{_reference(result)}, whatever a person's group."
         )
     methods.append(
         f"The network-based statistic (Zalesky et al. 2010; edges at p < {settings.threshold:g}) "

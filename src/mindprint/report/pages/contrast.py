@@ -1,76 +1,83 @@
 """The page of a contrastive analysis."""
 
 from mindprint import plots
+from mindprint.analyses.contrast import CONNECTIVITY
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ContrastSettings
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
-from mindprint.report.page import Page, Table, section
+from mindprint.report.page import Item, Page, Table, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.common import cleaning_sentences, finish_page
 from mindprint.report.pages.wording import cohort_words, joined, pick
 
 
 def page(result: Result[ContrastSettings]) -> Page:
-    settings = result.settings
-    rsa, vectors = result.rsa, result.eigenvectors
-    passed = rsa[rsa["q_value"] <= LEVEL]
-    follows = {
-        space: joined(pick(passed, space=space)["trait"]) or "none of the traits"
-        for space in ("specific", "shared")
-    }
-    headline = (
-        f"Among held-out people with {settings.target} = {settings.positive}, the specific space "
-        f"follows {follows['specific']}, and the shared space follows {follows['shared']}."
-    )
-    if not settings.permutations:
-        headline = "The latent spaces' relations to the traits were measured, but not tested."
-    spread = [] if settings.runs > 1 else ["tau_least", "tau_most"]
     sections = [
-        *section(
-            "What each space follows",
-            drawn(
-                plots.rsa,
-                result,
-                "Do people who are alike in a trait lie close in the latent space? Stars mark q "
-                "≤ 0.05. The plain VAE has one space for everything.",
-            )
-            if (rsa["trait"] != "connectivity").any()
-            else None,
-            Table(
-                rsa.drop(columns=spread),
-                "Connectivity is the encoders' own input, so its rows are not tested.",
-                "rsa.tsv",
-                100,
-            ),
-            Table(
-                result.active_latents,
-                "Latent dimensions in use, over the fits. Zero means that a space collapsed.",
-            ),
-        ),
-        *section(
-            "Telling the groups apart",
-            drawn(
-                plots.scores,
-                result,
-                "Ridge on each model's latents, and on the connectivity itself.",
-                metric="auc",
-            ),
-            shown.score_grid(
-                result.scores, "Held-out people go through both encoders, whatever their group."
-            ),
-        ),
-        *section(
-            "Eigenvectors",
-            drawn(
-                plots.eigenvectors,
-                result,
-                "The two leading eigenvectors of the mean matrix hold "
-                f"{vectors['explained'].iloc[0]:.0%} of its variance.",
-            ),
+        *section("What each space follows", _spaces(result)),
+        *section("Telling the groups apart", _scores(result)),
+        *section("Eigenvectors", _eigenvectors(result)),
+    ]
+    opening = Page(
+        f"What is specific to {result.settings.positive}",
+        cohort_words(result),
+        _headline(result),
+        [shown.chance_answer(result, "Do the latents tell the groups apart?")],
+        sections,
+    )
+    groups = result.cohort.labels(result.settings.target)
+    return finish_page(opening, result, groups, _methods(result))
+
+
+def _headline(result: Result[ContrastSettings]) -> str:
+    settings = result.settings
+    if not settings.permutations:
+        return "The latent spaces' relations to the traits were measured, but not tested."
+    passed = result.rsa[result.rsa["q_value"] <= LEVEL]
+    specific, shared = (
+        joined(pick(passed, space=space)["trait"]) or "none of the traits"
+        for space in ("specific", "shared")
+    )
+    return (
+        f"Among held-out people with {settings.target} = {settings.positive}, the specific space "
+        f"follows {specific}, and the shared space follows {shared}."
+    )
+
+
+def _spaces(result: Result[ContrastSettings]) -> list[Item]:
+    items: list[Item] = []
+    if (result.rsa["trait"] != CONNECTIVITY).any():
+        caption = (
+            "Do people who are alike in a trait lie close in the latent space? Stars mark q ≤ "
+            "0.05. The plain VAE has one space for everything."
+        )
+        items.append(drawn(plots.rsa, result, caption))
+    unused = [] if result.settings.runs > 1 else ["tau_least", "tau_most"]
+    caption = "Connectivity is the encoders' own input, so its rows are not tested."
+    items.append(Table(result.rsa.drop(columns=unused), caption, "rsa.tsv", most=100))
+    caption = "Latent dimensions in use, over the fits. Zero means that a space collapsed."
+    return [*items, Table(result.active_latents, caption)]
+
+
+def _scores(result: Result[ContrastSettings]) -> list[Item]:
+    caption = "Ridge on each model's latents, and on the connectivity itself."
+    return [
+        drawn(plots.scores, result, caption, metric=result.verdicts["metric"].iloc[0]),
+        shown.score_grid(
+            result.scores, "Held-out people go through both encoders, whatever their group."
         ),
     ]
-    methods = [
+
+
+def _eigenvectors(result: Result[ContrastSettings]) -> Item:
+    share = result.eigenvectors["explained"].iloc[0]
+    caption = f"The two leading eigenvectors of the mean matrix hold {share:.0%} of its variance."
+    return drawn(plots.eigenvectors, result, caption)
+
+
+def _methods(result: Result[ContrastSettings]) -> list[str]:
+    settings = result.settings
+    return [
         "A contrastive VAE (Abid and Zou 2019) with 16 shared and 16 specific latents, and a "
         f"plain VAE with 32, were fitted to connectivity {settings.encode} in {settings.folds} "
         "folds.",
@@ -79,12 +86,3 @@ def page(result: Result[ContrastSettings]) -> Page:
         f"each trait by Kendall's tau, tested by {settings.permutations} permutations of people "
         "with control of the false discovery rate.",
     ]
-    answers = [shown.chance_answer(result, "Do the latents tell the groups apart?")]
-    opening = Page(
-        f"What is specific to {settings.positive}",
-        cohort_words(result),
-        headline,
-        answers,
-        sections,
-    )
-    return finish_page(opening, result, result.cohort.labels(settings.target), methods)
