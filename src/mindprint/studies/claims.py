@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
+from mindprint.catalogue.recipes import Recipe
 from mindprint.errors import InputError, choose
 from mindprint.evaluate.metrics import LOWER_IS_BETTER
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.pages.wording import pick
 from mindprint.studies.finished import Finished
-from mindprint.studies.study_file import Claim
+from mindprint.studies.study_file import Claim, is_network
 
 RULE = (
     "A score is “no better than baseline” if its 95% interval reaches down to the baseline (the "
@@ -36,6 +37,10 @@ _COLUMNS = [
     "p_value",
     "metric",
     "analysis",
+    "simple_model",
+    "simple",
+    "planted",
+    "planted_simple",
 ]
 _TOLERANCE = 0.1
 
@@ -51,6 +56,7 @@ def judge(
         if claim.analysis in finished:
             try:
                 found = _measured(claim, finished[claim.analysis])
+                found |= _chances(claim, finished, found.get("metric", ""))
             except (InputError, KeyError, IndexError) as error:
                 mistakes.append(
                     f"The claim '{claim.claim}' points at nothing in {claim.analysis}: {error}"
@@ -69,6 +75,40 @@ def _measured(claim: Claim, done: Finished) -> dict[str, Any]:
     if claim.regions:
         return _regions(claim, done)
     return _cell(claim, done) if claim.table else _score(claim, done)
+
+
+def _chances(claim: Claim, finished: Mapping[str, Finished], metric: str) -> dict[str, Any]:
+    """For a network: the best simple model on its input, and both on a planted effect."""
+    done = finished[claim.analysis]
+    network = done.analysis.network_of(claim)
+    if network is None:
+        return {}
+    found: dict[str, Any] = {}
+    if simple := _best_simple(done, network, metric):
+        found["simple_model"], found["simple"] = simple
+    if rerun := finished.get(done.analysis.planted_name):
+        found["planted"] = _primary_scores(rerun, metric)[network.name]
+        _, found["planted_simple"] = _best_simple(rerun, network, metric) or ("", np.nan)
+    return found
+
+
+def _primary_scores(done: Finished, metric: str) -> pd.Series:
+    """By model."""
+    scores = done.table("scores")
+    return pick(scores, scheme=scores["scheme"].iloc[0], metric=metric).set_index("model")["value"]
+
+
+def _best_simple(done: Finished, network: Recipe, metric: str) -> tuple[str, float] | None:
+    rivals = [
+        recipe.name
+        for recipe in done.analysis.recipes()
+        if not is_network(recipe) and recipe.features.keys() == network.features.keys()
+    ]
+    if not rivals:
+        return None
+    values = _primary_scores(done, metric)[rivals]
+    best = values.idxmin() if metric in LOWER_IS_BETTER else values.idxmax()
+    return str(best), float(values[best])
 
 
 def _supported(claim: Claim, holds: bool) -> str:

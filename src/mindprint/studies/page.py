@@ -25,11 +25,13 @@ def study_page(
     analyses: pd.DataFrame,
     failures: Sequence[str],
 ) -> Page:
+    done = {name: one for name, one in done.items() if not one.analysis.is_planted}
+    planned = [a for a in study.analyses if not a.is_planted]
     leaks = [one for one in done.values() if one.analysis.settings.get("leak")]
     honest = [one for one in done.values() if one not in leaks]
     skipped = [
         a
-        for a in study.analyses
+        for a in planned
         if a.name not in done and not any(f.startswith(f"{a.name} failed") for f in failures)
     ]
     left_out = pd.DataFrame(
@@ -48,9 +50,7 @@ def study_page(
         else f"{len(done)} analyses are finished."
     )
     if skipped:
-        headline += (
-            f" {len(skipped)} of the {len(study.analyses)} analyses were left out of this run."
-        )
+        headline += f" {len(skipped)} of the {len(planned)} analyses were left out of this run."
     sections = [
         *section(
             "Claims" if len(claims) else "Notes",
@@ -58,6 +58,7 @@ def study_page(
             map(Text, study.notes),
             [*_published(claims), _claims(claims), Text(RULE)] if len(claims) else None,
         ),
+        *section("Did the networks have their chance?", _chances(claims)),
         *section(
             "Findings",
             Table(
@@ -128,6 +129,27 @@ def _claims(claims: pd.DataFrame) -> Table:
         MAX_ANALYSES,
         "link",
     )
+
+
+def _chances(claims: pd.DataFrame) -> Table | None:
+    rows = [
+        {
+            "claim": row["claim"],
+            "network": number(row["measured"], row["metric"]),
+            "best simple model": number(row["simple"], row["metric"]),
+            "which": row["simple_model"],
+            "network, planted": number(row["planted"], row["metric"]),
+            "ridge, planted": number(row["planted_simple"], row["metric"]),
+        }
+        for _, row in claims.dropna(how="all", subset=["simple", "planted"]).iterrows()
+    ]
+    caption = (
+        "Each network beside the best simple model on the same input and folds; being picked "
+        "afterwards flatters that model a little. The planted scores are of the same scans with a "
+        "signal added to three regions for each class. They show what the network can find in "
+        "data of this size, and are no result about the brain."
+    )
+    return Table(pd.DataFrame(rows), caption, "claims.tsv", MAX_ANALYSES) if rows else None
 
 
 def _details(one: Finished) -> list[Item]:

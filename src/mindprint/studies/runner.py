@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from mindprint.analyses.inputs import prepare
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import (
     DeviceSettings,
@@ -25,6 +26,7 @@ from mindprint.cohort.roles import NONE
 from mindprint.errors import InputError
 from mindprint.evaluate.target_lists import listed_targets, sole_target
 from mindprint.read.cohort import read_cohort
+from mindprint.read.events import read_events
 from mindprint.report.files import write_result
 from mindprint.report.folder import is_whole, result_folder
 from mindprint.report.page import write_page
@@ -36,6 +38,7 @@ from mindprint.samples.visits import SESSION
 from mindprint.studies.claims import judge
 from mindprint.studies.finished import Finished, stacked
 from mindprint.studies.page import study_page
+from mindprint.studies.planting import plant_in_events, plant_in_people
 from mindprint.studies.study_file import Study, StudyAnalysis, read_study
 from mindprint.studies.variants import analysis_table
 from mindprint.version import __version__
@@ -150,9 +153,9 @@ def run_study(
         }
         claims, mistakes = judge(plan.claims, done)
         failures += mistakes
-        tables = {
-            name: stacked(done.values(), name) for name in ("scores", "verdicts", "ledger")
-        } | {"claims": claims, "analyses": analysis_table(done.values())}
+        real = [one for one in done.values() if not one.analysis.is_planted]
+        tables = {name: stacked(real, name) for name in ("scores", "verdicts", "ledger")}
+        tables |= {"claims": claims, "analyses": analysis_table(real)}
         write_tables({name: table for name, table in tables.items() if len(table.columns)}, folder)
         page = study_page(plan, done, claims, tables["analyses"], failures)
         write_page(page, folder)
@@ -206,6 +209,8 @@ def _plan(
         described = [__version__, heading.kind, arguments, reading, series, sources, contents]
         if measures or lenders:
             described += [measures, [_contents(path, "model.json") for path in lenders]]
+        if analysis.is_planted:
+            described.append(heading.planted)
         key = hashlib.sha256(json.dumps(described, sort_keys=True, default=str).encode())
         arguments |= {name: path.absolute() for name, path in files.items()}
         arguments |= {"borrow": lenders} if lenders else {}
@@ -268,10 +273,33 @@ def _is_done(folder: Path, key: str) -> bool:
     )
 
 
+def _with_planted_effect(job: _Job, size: float) -> _Job:
+    """The regions are chosen and filtered first, so that the effect lies in what the model sees."""
+    arguments = dict(job.arguments)
+    events = arguments.pop("events", None)
+    settings = ANALYSES[job.analysis.heading.kind].settings(**arguments)
+    cohort = prepare(job.cohort, settings)
+    if events is None:
+        cohort = plant_in_people(cohort, arguments["target"], size, settings.seed)
+    else:
+        table = read_events(events, cohort, state_column=arguments.get("state_column"))
+        cohort = plant_in_events(cohort, table, settings.lag, size, settings.seed)
+    cohort.ledger.add(
+        "noted",
+        "an effect was planted in every scan, so these scores say nothing about the brain",
+        code="planted_effect",
+        caution=True,
+    )
+    rest = {key: value for key, value in job.arguments.items() if key not in ("regions", "band")}
+    return replace(job, cohort=cohort, arguments=rest)
+
+
 def _run(out: Path, job: _Job) -> str | None:
     """Returns what went wrong, if anything did."""
     analyse = ANALYSES[job.analysis.heading.kind].function
     try:
+        if job.analysis.is_planted:
+            job = _with_planted_effect(job, job.analysis.heading.planted or 0)
         with result_folder(out / "analyses" / job.analysis.name) as folder:
             write_result(analyse(job.cohort, **job.arguments), folder, study_key=job.key)
     except InputError as error:

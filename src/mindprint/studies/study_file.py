@@ -9,9 +9,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import PositiveFloat
+
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import ModelSettings, ReadSettings
-from mindprint.catalogue.recipes import recipes_for
+from mindprint.catalogue.recipes import Recipe, recipes_for
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.errors import InputError, choose
 from mindprint.runtime.settings import Settings, Several
@@ -20,6 +22,8 @@ BUILT_IN = ("movie", "autism")
 FORMAT = 1
 MAX_BYTES = 1_000_000
 MAX_ANALYSES = 1000
+# A rerun on a planted effect needs one score for each model, and nothing else.
+_BARE = {"explain": "none", "permutations": 0, "new_events": False, "relabellings": 0}
 _KINDS = [kind for kind, analysis in ANALYSES.items() if not analysis.takes_model]
 
 
@@ -41,6 +45,7 @@ class Heading(Settings):
     full: bool = False
     figures: Several[str] = ()
     instead_of: str | None = None
+    planted: PositiveFloat | None = None
 
 
 class Claim(Settings):
@@ -71,9 +76,36 @@ class _File(Settings):
 
 @dataclass(frozen=True, eq=False)
 class StudyAnalysis:
+    """`is_planted` marks the rerun of another analysis, on scans with an effect added."""
+
     name: str
     heading: Heading
     settings: dict[str, Any]
+    is_planted: bool = False
+
+    @property
+    def planted_name(self) -> str:
+        return f"{self.name}-planted"
+
+    def recipes(self) -> list[Recipe]:
+        """Its models, the main one first; none if its kind has none."""
+        kind = ANALYSES[self.heading.kind]
+        settings = kind.settings(**self.settings)
+        if not isinstance(settings, ModelSettings):
+            return []
+        return recipes_for(settings.model, settings.features, windows=kind.events == "required")
+
+    def network_of(self, claim: Claim) -> Recipe | None:
+        """The network whose score the claim is about, if it is about one."""
+        recipes = self.recipes()
+        if not recipes or claim.question or claim.regions or claim.table:
+            return None
+        named = [recipe for recipe in recipes if recipe.name == (claim.model or recipes[0].name)]
+        return next(filter(is_network, named), None)
+
+
+def is_network(recipe: Recipe) -> bool:
+    return "networks" in recipe.model.extras
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +187,29 @@ def _study(file: _File, folder: Path | None) -> Study:
                 raise InputError(f"{claim.analysis} leaks on purpose, so it cannot judge a claim.")
             if (claim.table is None) != (claim.column is None):
                 raise InputError("table and column go together.")
-    return Study(file.title, file.notes, data, analyses, claims, folder)
+    reruns = [_planted_rerun(one, claims) for one in analyses if one.heading.planted]
+    for rerun in reruns:
+        if rerun.name in names:
+            raise InputError(f"{rerun.name} names a rerun on a planted effect; choose another.")
+    return Study(file.title, file.notes, data, analyses + reruns, claims, folder)
+
+
+def _planted_rerun(analysis: StudyAnalysis, claims: list[Claim]) -> StudyAnalysis:
+    """Of the networks that claims are about, each beside ridge on its features."""
+    if analysis.settings.get("bins") or not isinstance(analysis.settings.get("target", ""), str):
+        raise InputError(f"[analysis.{analysis.name}]: planted needs one target, of classes.")
+    own = [analysis.network_of(claim) for claim in claims if claim.analysis == analysis.name]
+    networks = [recipe for recipe in own if recipe]
+    if not networks:
+        raise InputError(f"[analysis.{analysis.name}]: planted needs a claim on a network's score.")
+    models = [recipe.name for recipe in networks]
+    models += [f"ridge:features={'+'.join(recipe.features)}" for recipe in networks]
+    declared = ANALYSES[analysis.heading.kind].settings.model_fields
+    bare = {key: value for key, value in _BARE.items() if key in declared}
+    settings = analysis.settings | bare | {"model": list(dict.fromkeys(models))}
+    title = f"{analysis.heading.title or analysis.name}, with a planted effect"
+    heading = analysis.heading.model_copy(update={"title": title})
+    return StudyAnalysis(analysis.planted_name, heading, settings, is_planted=True)
 
 
 def _variants(name: str, table: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
@@ -199,10 +253,9 @@ def _analysis(name: str, table: dict[str, Any], defaults: dict[str, Any]) -> Stu
     settings = {key: value for key, value in (defaults | table).items() if key in declared}
     settings |= {key: NONE for key in vars(Roles()) if settings.get(key) in ("", [])}
     settings = {key: value for key, value in settings.items() if value != ""}
-    checked = ANALYSES[kind].settings(**settings)
-    if isinstance(checked, ModelSettings):
-        recipes_for(checked.model, checked.features, windows=takes_events == "required")
-    return StudyAnalysis(name, heading, settings)
+    analysis = StudyAnalysis(name, heading, settings)
+    analysis.recipes()  # refuses bad settings and models
+    return analysis
 
 
 def _require_key(key: str, known: list[str], what: str = "key") -> None:

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import mindprint
+from mindprint.studies.demo import write_cohort
+from mindprint.studies.study_file import read_study
+
+STUDY = """
+[data]
+series = "series"
+participants = "participants.tsv"
+[analysis.null]
+{analysis}
+features = "fc"
+cv = "kfold:2"
+explain = "none"
+planted = {size}
+[[claim]]
+claim = "The network finds it"
+analysis = "null"
+published = 0.9
+[[claim]]
+claim = "So does ridge"
+analysis = "null"
+model = "ridge"
+"""
+PREDICT = """kind = "predict"
+target = "sex"
+permutations = 0
+model = "mlp:units=64,lda,ridge,ridge:features=root"
+"""
+DECODE = """kind = "decode"
+events = "events.tsv"
+tr = 2
+new_events = false
+relabellings = 0
+model = "mlp:units=64,lda,ridge"
+"""
+
+
+@pytest.mark.parametrize(
+    ("analysis", "size"), [(PREDICT, 1.0), (DECODE, 3.0)], ids=["people", "events"]
+)
+def test_a_network_that_finds_nothing_is_shown_to_find_a_planted_effect(tmp_path, analysis, size):
+    if analysis == PREDICT:
+        cohort = mindprint.simulate_cohort(60, 12, n_sites=1)
+    else:
+        cohort, events = mindprint.simulate_film(20, 12, n_events=4, effect=0)
+        events.to_csv(tmp_path / "events.tsv", sep="\t", index=False)
+    write_cohort(cohort, tmp_path)
+    (tmp_path / "study.toml").write_text(STUDY.format(analysis=analysis, size=size))
+    outcome = mindprint.run_study(tmp_path / "study.toml", tmp_path / "out")
+    assert (outcome.computed, outcome.failures) == (["null", "null-planted"], [])
+    network, ridge = (row for _, row in outcome.claims.iterrows())
+    scores = pd.read_csv(tmp_path / "out" / "scores.tsv", sep="\t", keep_default_na=False)
+    accuracy = scores.query("metric == 'accuracy'").groupby("model")["value"].first().astype(float)
+    assert set(scores["analysis"]) == {"null"}
+    assert network["simple"] == pytest.approx(accuracy[["lda", "ridge"]].max())
+    assert network["measured"] < 0.7
+    assert min(network["planted"], network["planted_simple"]) > 0.85
+    assert np.isnan(ridge[["simple", "planted"]].astype(float)).all()
+    assert "have their chance" in outcome.report.read_text()
+
+
+def test_planting_needs_a_claim_about_a_network(tmp_path):
+    text = STUDY.format(analysis=PREDICT.replace("mlp:units=64,", ""), size=1)
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(mindprint.InputError, match="needs a claim on a network"):
+        read_study(tmp_path / "study.toml")
