@@ -141,7 +141,7 @@ def edge_patterns(
 
 
 def _p_values(patterns: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (order, outcome, pair) patterns and their t, of which the first order is the real one."""
+    """From (order, outcome, pair) patterns and their t, the real order first."""
     if len(patterns) == 1:
         return np.full_like(patterns[0], np.nan), np.full_like(patterns[0], np.nan)
     signed = np.stack([patterns, -patterns], axis=1)

@@ -11,7 +11,7 @@ from mindprint.report.page import Answer, Item, Page, Text, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import finish_page
-from mindprint.report.pages.explanations import METHOD_NAMES, people_section
+from mindprint.report.pages.explanations import METHOD_NAMES, carriers, people_section
 from mindprint.report.pages.new_groups import group_answers, group_sentences, groups_section
 from mindprint.report.pages.wording import change, cohort_words, first, joined, p_is, people_words
 
@@ -42,6 +42,7 @@ def page(result: Application) -> Page:
         [*sections, *people_section(result, explanations)],
         basis=f"{positive} {_adapting(result)}".strip(),
         cautions=cautions,
+        carriers=carriers(result) if explanations and result.scored else "",
     )
     methods = (
         f"A saved {model.name} model was applied to each person separately, without refitting."

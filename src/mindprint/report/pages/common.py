@@ -125,7 +125,8 @@ def _roles_sentences(result: Result) -> str:
     sentences = []
     if roles.site is not None:
         count = result.cohort.column(roles.site).nunique()
-        sentences.append(f"Sites: the {count} values of {roles.site}.")
+        sites = f"Sites: the {count} values of {roles.site}."
+        sentences.append(sites if count > 1 else "Everyone is from one site.")
     if roles.covariates:
         sentences.append(f"Covariates: {joined(roles.covariates)}.")
     if isinstance(result.settings, ConfoundSettings) and not roles.confounds:
