@@ -163,7 +163,7 @@ def _cell(claim: Claim, done: Finished) -> dict[str, Any]:
     if np.isnan(p_value) and claim.published is not None:
         holds = abs(value - claim.published) <= _TOLERANCE * abs(claim.published)
     else:
-        holds = p_value <= LEVEL and value * (claim.published or 1) > 0
+        holds = p_value <= LEVEL and value * (claim.published or claim.sign) > 0
     return {
         "measured": value,
         "p_value": p_value,

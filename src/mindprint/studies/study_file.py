@@ -62,6 +62,7 @@ class Claim(Settings):
     table: str | None = None
     row: dict[str, str] | None = None
     column: str | None = None
+    sign: Literal[1, -1] = 1
 
 
 class _File(Settings):
