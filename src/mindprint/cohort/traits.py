@@ -16,6 +16,7 @@ def find_traits(cohort: Cohort, named: Sequence[str], site: str | None = None) -
     table = cohort.participants
     if not named:
         usable = [str(name) for name, column in table.items() if is_trait(column)]
+        usable = [name for name in usable if name not in cohort.doubts]
         named = usable[:_MOST_TRAITS]
         for name in usable[_MOST_TRAITS:]:
             reason = f"the trait {name}: only the first {_MOST_TRAITS} are used unless named"

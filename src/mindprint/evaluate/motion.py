@@ -23,7 +23,7 @@ _COLUMNS = ["parcellation", "feature", "edges_tested", "median_abs_r", "share_si
 def motion_tables(cohort: Cohort) -> dict[str, pd.DataFrame]:
     """The table `motion`, if the participants table has a measure of it. Much is a caution."""
     name = column_about(cohort.participants, "motion")
-    if name is None:
+    if name is None or name in cohort.doubts:
         return {}
     motion = pd.to_numeric(cohort.column(name), errors="coerce").to_numpy(float)
     people = np.flatnonzero(np.isfinite(motion) & cohort.has_scans())

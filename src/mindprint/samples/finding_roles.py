@@ -84,6 +84,9 @@ class _Finder:
         """One column on each topic, and any scanner that `site` does not already tell."""
         found = []
         for topic in _COVARIATE_TOPICS:
+            # An age that differs between visits has to be chosen, and not quietly left out.
+            for name in self._about(topic)[:1]:
+                self.cohort.column(name)
             usable = (name for name in self._about(topic) if self._is_measured(name))
             found += [name for name in [next(usable, None)] if name and not self._is_copy(name)]
         for name in scanners:

@@ -151,7 +151,7 @@ def _repeats(ledger: Ledger) -> str:
 def demographics(result: Result, groups: pd.Series | None) -> Table:
     cohort = result.cohort
     usual = (column_about(cohort.participants, topic) for topic in ("age", "sex", "motion"))
-    names = [*usual, *result.roles.confounds]
+    names = [*(name for name in usual if name not in cohort.doubts), *result.roles.confounds]
     parts = {"Everyone": np.ones(len(cohort), dtype=bool)}
     if groups is not None and groups.nunique() <= 2 * _MOST_LEVELS:
         parts |= {
