@@ -43,8 +43,8 @@ def measures_of(table: pd.DataFrame, ids: pd.Index, name: str, ledger: Ledger) -
     numeric = table.select_dtypes(["number", "bool", "boolean"]).astype(float)
     if count := int(np.isinf(numeric).sum().sum()):
         ledger.add("left out", f"{name}: {count} infinite values", code="missing_code")
-    table[list(numeric)] = numeric.mask(np.isinf(numeric))
-    return table
+    others = table.drop(columns=list(numeric))
+    return pd.concat([numeric.mask(np.isinf(numeric)), others], axis=1)[list(table)].copy()
 
 
 def note_stranger(listed: str, ledger: Ledger) -> None:

@@ -39,7 +39,7 @@ def logit_map(held_out: np.ndarray, one_hot: np.ndarray) -> tuple[np.ndarray, np
     gains = gains[:, None, 1:]
     axes = axes[..., 1:]
     energy = ((scores @ axes) ** 2).mean(axis=1, keepdims=True)
-    gains = _given_positive(gains, np.sqrt(energy / n))
+    gains = given_positive(gains, np.sqrt(energy / n))
     centres = gains * (((np.eye(n_classes) - prior[:, None, :]) / root) @ axes)
     # A perfect split of n samples is evidence of odds near n to 1, not of certainty.
     variance = np.maximum(energy - gains**2, gains**2 / (2 * np.log(n + 1)))
@@ -48,7 +48,7 @@ def logit_map(held_out: np.ndarray, one_hot: np.ndarray) -> tuple[np.ndarray, np
     return slopes, np.log(prior) - (weighted * centres).sum(axis=2) / 2
 
 
-def _given_positive(estimate: np.ndarray, error: np.ndarray) -> np.ndarray:
+def given_positive(estimate: np.ndarray, error: np.ndarray) -> np.ndarray:
     """What to expect of a quantity that is known to be positive: a truncated normal's mean."""
     z = estimate / np.maximum(error, 1e-300)
     return np.asarray(estimate + error * np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2)))

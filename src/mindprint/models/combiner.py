@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mindprint.models.calibration import given_positive
 from mindprint.models.link import Link
 
 _MOST_SWEEPS = 2000
@@ -66,9 +67,12 @@ class Combiner:
         weighted = scores * expected[:, None, None] if link is None else scores
         flat = scores.reshape(n_problems, n_sources, -1)
         gram = weighted.reshape(flat.shape) @ flat.swapaxes(1, 2) / n
-        return replace(
-            blank, gram=gram, moments=(flat @ truth.reshape(n_problems, -1, 1))[..., 0] / n
-        )
+        moments = (flat @ truth.reshape(n_problems, -1, 1))[..., 0] / n
+        # A weak model's held-out logits often lean the wrong way, which would hand all the weight
+        # to a useless source. The first source is therefore presumed to be of some use.
+        error = spread[:, 0] * np.sqrt(gram[:, 0, 0] / n)
+        moments[:, 0] = given_positive(moments[:, 0], error)
+        return replace(blank, gram=gram, moments=moments)
 
     def first(self) -> "Combiner":
         """For the real target alone."""

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.metrics.pairwise import rbf_kernel
 
 from mindprint.features.scaling import column_means
 from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits
@@ -59,9 +58,9 @@ class _KernelRidge(BaseEstimator):
         return np.asarray(np.nan_to_num(X - self.mean_))
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
-        if not len(X):
-            return np.empty((0, len(self.vectors_)), X.dtype)
-        return np.asarray(rbf_kernel(self._centred(X), self.vectors_, self.gamma_))
+        X = self._centred(X)
+        distances = (X**2).sum(axis=1)[:, None] + (self.vectors_**2).sum(axis=1)
+        return np.asarray(np.exp(-self.gamma_ * (distances - 2 * X @ self.vectors_.T)))
 
     def _fit(self, training: TrainingSet, nulls: Nulls | None) -> Refits:
         X = training.X[training.rows]
