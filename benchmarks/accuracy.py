@@ -1,4 +1,14 @@
-"""What the default models score on the public data: python -m benchmarks.accuracy"""
+"""What the default models score on the public data: python -m benchmarks.accuracy [PART...]
+
+The parts are connectivity, stacks and borrowing; by default all.
+"""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 import mindprint
 from benchmarks.harness import DATA
@@ -19,24 +29,66 @@ ABIDE = {
     "sex, five folds": {"target": "sex", "site": "site"},
     "age, five folds": {"target": "age", "site": "site"},
 }
+STACKS = {
+    f"{target}, {folds}, with FreeSurfer": settings | scheme
+    for target, settings in (("age", {"target": "age"}), ("autism", AUTISM))
+    for folds, scheme in {
+        "the given ten folds": {"hold_out": "fold"},
+        "ten new folds": {"cv": "kfold:10", "seed": 11},
+        "sites held out": {"hold_out": "site"},
+    }.items()
+}
+QUICK = {"permutations": 0, "explain": "none"}
+FOLDER = DATA / "abide"
+LEAST_SITE = 40
 
 
-def main() -> None:
-    folder = DATA / "abide"
-    cohort = mindprint.load([folder / "cc200", folder / "ho"], folder / "participants.tsv")
-    with caching():
-        for name, settings in ABIDE.items():
-            scores = mindprint.predict(cohort, permutations=0, explain="none", **settings).scores
-            rows = pick(scores, role="main").query("metric in ('accuracy', 'auc', 'r')")
-            print(
-                "|",
-                name,
-                "|",
-                " | ".join(with_interval(row) for _, row in rows.iterrows()),
-                "|",
-                flush=True,
+def score_rows(cohort: mindprint.Cohort, analyses: dict[str, dict[str, Any]]) -> None:
+    for name, settings in analyses.items():
+        scores = mindprint.predict(cohort, **QUICK, **settings).scores
+        shown = "role in ('main', 'comparison') and metric in ('accuracy', 'auc', 'r', 'mae')"
+        for model, rows in scores.query(shown).groupby("model", sort=False):
+            cells = [name, str(model), *(with_interval(row) for _, row in rows.iterrows())]
+            print("|", " | ".join(cells), "|", flush=True)
+
+
+def connectivity() -> None:
+    cohort = mindprint.load([FOLDER / "cc200", FOLDER / "ho"], FOLDER / "participants.tsv")
+    score_rows(cohort, ABIDE)
+
+
+def stacks() -> None:
+    data = [FOLDER / "cc200", FOLDER / "ho"]
+    cohort = mindprint.load(data, FOLDER / "participants.tsv", tables=FOLDER / "freesurfer")
+    score_rows(cohort, STACKS)
+
+
+def borrowing() -> None:
+    """Each large site's AUC: alone, with a model of the others, and with one of shuffled labels."""
+    cohort = mindprint.load(FOLDER / "cc200", FOLDER / "participants.tsv")
+    sizes = cohort.column("site").value_counts()
+    rng = np.random.default_rng(0)
+    found = {}
+    for site in sizes.index[sizes >= LEAST_SITE]:
+        others = cohort.where(f"site != '{site}'")
+        shuffled = others.participants.assign(diagnosis=rng.permutation(others.column("diagnosis")))
+        row = {}
+        for name, lent in (("useful", others), ("useless", replace(others, participants=shuffled))):
+            lender = mindprint.predict(lent, **AUTISM, **QUICK, cv="kfold:2").model
+            own = cohort.where(f"site == '{site}'")
+            scores = pick(
+                mindprint.predict(own, **AUTISM, **QUICK, borrow=lender).scores, metric="auc"
             )
+            row["alone"] = pick(scores, model="connectivity alone")["value"].item()
+            row[name] = pick(scores, role="main")["value"].item()
+        found[site] = row
+        print("|", site, "|", " | ".join(f"{value:.3f}" for value in row.values()), "|", flush=True)
+    print("| mean |", " | ".join(f"{value:.3f}" for value in pd.DataFrame(found).mean(axis=1)), "|")
 
+
+PARTS = {"connectivity": connectivity, "stacks": stacks, "borrowing": borrowing}
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or PARTS:
+        with caching():
+            PARTS[part]()

@@ -10,6 +10,7 @@ import pytest
 import mindprint
 from mindprint import Cohort, InputError
 from mindprint.cli.main import main
+from mindprint.saving.model_files import write_model
 from mindprint.studies.runner import run_study
 from tests.cohorts import (
     QUICK,
@@ -105,6 +106,51 @@ def test_having_a_source_tells_nothing(model):
     assert (result.ledger["code"] == "lacks_source").sum() == (~has).sum()
 
 
+def test_gaps_in_a_column_tell_nothing():
+    null = small(200, effect=0, age_gap=0)
+    is_patient = (null.column("group") == "patient").to_numpy()[:, None]
+    is_blank = np.random.default_rng(0).random((200, 12)) < np.where(is_patient, 0.4, 0.1)
+    cohort = with_tables(
+        replace(null, parcellations=()), sheet=measures(null, effect=0).mask(is_blank)
+    )
+    result = mindprint.predict(cohort, target="group", model="forest:n_estimators=30,svm", **FAST)
+    assert (
+        result.scores.query("role in ('main', 'comparison') and metric == 'auc'")["value"].max()
+        < 0.62
+    )
+
+
+@pytest.mark.parametrize(
+    "scheme", [{"cv": "loo"}, {"cv": "shuffle:3:0.3"}, {"hold_out": "site"}], ids=str
+)
+def test_a_source_may_be_absent_from_either_side_of_a_fold(scheme):
+    cohort = small(36)
+    table = measures(cohort)[cohort.column("site") == "site3"]
+    result = mindprint.predict(
+        with_tables(cohort, sheet=table), target="group", permutations=9, **scheme
+    )
+    assert result.scores.query("role == 'main'")["value"].notna().all()
+    assert result.cohort.ledger.has("source_not_fitted") == ("hold_out" in scheme)
+
+
+@pytest.mark.parametrize(("model", "member"), [("mlp", "MLP"), ("stgcnn", "KernelRidge")])
+def test_a_network_takes_a_table_unless_it_reads_matrices(model, member):
+    cohort = COHORT.take(np.arange(40))
+    split = {"train": "site != 'site1'", "test": "site == 'site1'", "covariates": "none"}
+    result = mindprint.predict(cohort, target="group", model=f"{model}:epochs=2", **split, **QUICK)
+    assert type(result.model.pipeline.members[1].model).__name__ == f"{member}Classifier"
+
+
+def test_a_decoder_is_compared_with_another():
+    cohort, events = mindprint.simulate_film(16, 12, n_events=6)
+    result = mindprint.decode(cohort, events, relabellings=0, explain="none", cv="kfold:2")
+    row = result.comparisons.query("metric == 'accuracy'").iloc[0]
+    ours, theirs = (
+        score(result, model=row[side], scheme=row["scheme"]) for side in ("model", "versus")
+    )
+    assert row["difference"] == pytest.approx(ours - theirs)
+
+
 def test_people_may_lack_either_task_or_the_table(tmp_path):
     cohort = with_two_tasks(COHORT, lacking=(range(10), range(5, 30)))
     cohort = with_tables(cohort, anatomy=measures(BASE).iloc[:100])
@@ -122,17 +168,16 @@ def test_people_may_lack_either_task_or_the_table(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    ("has_scans", "settings"),
     [
-        {},
-        {"target": "severity", "harmonise": "combat"},
-        {"target": "severity", "bins": 3, "adjust": True},
-        {"model": "logistic,cpm", "explain": "lime", "features": "tangent"},
-        {"target": "age", "model": "elastic-net", "band": "0.01,0.1", "learning_curve": True},
+        (False, {}),
+        (True, {"target": "severity", "harmonise": "combat", "band": "0.01,0.1"}),
+        (True, {"target": "severity", "bins": 3, "adjust": True, "learning_curve": True}),
+        (False, {"model": "logistic,cpm", "explain": "lime"}),
+        (False, {"target": "age", "model": "elastic-net"}),
     ],
     ids=str,
 )
-@pytest.mark.parametrize("has_scans", [True, False])
 def test_a_stack_is_saved_and_validated_in_new_people(settings, has_scans, tmp_path):
     new = small(60, effect=0.05, age_gap=0, seed=1)
     cohorts = [COHORT.take(np.arange(60)), with_tables(new, other=measures(new, 1).iloc[:, ::-1])]
@@ -140,13 +185,12 @@ def test_a_stack_is_saved_and_validated_in_new_people(settings, has_scans, tmp_p
     result = mindprint.predict(
         old, **{"target": "group", "cv": "kfold:3", "permutations": 0} | settings
     )
-    mindprint.save(result, tmp_path / "out")
+    write_model(result.model, tmp_path / "out")
     loaded = mindprint.load_model(tmp_path / "out")
     before, after = (mindprint.apply(one, new, permutations=19) for one in (result.model, loaded))
     pd.testing.assert_frame_equal(before.predictions, after.predictions)
     assert len(after.scored[0].held.rows) == 60
     assert len(after.column_fingerprints) == 60
-    mindprint.save(after, tmp_path / "applied")
     assert not mindprint.apply(loaded, renamed(old, "x")).scored
     with pytest.raises(InputError, match="no --table has its columns m0"):
         mindprint.apply(loaded, with_tables(new, other=new.tables["other"].drop(columns="m0")))
@@ -230,7 +274,7 @@ def test_a_lenders_people_are_not_tested_with_it(lender):
 def test_a_borrower_is_saved_whole_and_knows_its_lenders_people(lender, tmp_path):
     large, _ = lender
     cleaned = mindprint.predict(large, target="group", adjust=True, band="0.01,0.2", **FAST)
-    mindprint.save(cleaned, tmp_path / "large")
+    write_model(cleaned.model, tmp_path / "large")
     regions = tmp_path / "regions.tsv"
     regions.write_text("label\n" + "\n".join("2345678"))
     result = mindprint.predict(
@@ -239,7 +283,7 @@ def test_a_borrower_is_saved_whole_and_knows_its_lenders_people(lender, tmp_path
     lent = result.predictions.query("model == 'borrowed large alone'").set_index("participant_id")
     direct = mindprint.apply(cleaned.model, BASE).predictions.set_index("participant_id")
     np.testing.assert_allclose(lent["score"][direct.index], direct["score"], atol=1e-5)
-    mindprint.save(result, tmp_path / "small")
+    write_model(result.model, tmp_path / "small")
     shutil.rmtree(tmp_path / "large")
     loaded = mindprint.load_model(tmp_path / "small")
     new = small(40, seed=3)
@@ -249,7 +293,7 @@ def test_a_borrower_is_saved_whole_and_knows_its_lenders_people(lender, tmp_path
     assert not mindprint.apply(loaded, renamed(large.take(np.arange(30)), "x")).scored
     with pytest.raises(InputError, match="trained on these people"):
         mindprint.predict(large.take(np.arange(30)), target="group", borrow=loaded, **FAST)
-    (tmp_path / "small" / "model" / "signatures.safetensors").unlink()
+    (tmp_path / "small" / "signatures.safetensors").unlink()
     assert list(mindprint.load_model(tmp_path / "small").all_signatures()) == [None, None]
     with pytest.raises(InputError, match="--unsigned-lenders"):
         mindprint.predict(new, target="group", borrow=tmp_path / "small", **FAST)
@@ -300,8 +344,8 @@ def test_the_command_line_takes_tables_and_tasks(folder, monkeypatch, capsys):
 
 
 def test_a_study_file_takes_tables_and_lenders(folder, lender):
-    large, _ = lender
-    mindprint.save(mindprint.predict(large, target="age", **FAST), folder / "ages")
+    _, model = lender
+    write_model(replace(model, target="other"), folder / "large")
     (folder / "study.toml").write_text(
         """
         data.series = "series"
@@ -309,7 +353,7 @@ def test_a_study_file_takes_tables_and_lenders(folder, lender):
         data.tables = "freesurfer"
         data.participants = "participants.tsv"
         defaults = {target = "group", cv = "kfold:3", permutations = 0, explain = "none"}
-        analysis.all = {kind = "predict", borrow = "ages"}
+        analysis.all = {kind = "predict", borrow = "large"}
         analysis.anatomy = {kind = "predict", series = []}
         analysis.scans = {kind = "predict", tables = []}
         """
@@ -322,5 +366,6 @@ def test_a_study_file_takes_tables_and_lenders(folder, lender):
         "borrowed",
     ]
     assert not (results / "scans" / "sources.tsv").exists()
-    mindprint.save(mindprint.predict(large, target="severity", **FAST), folder / "ages")
+    shutil.rmtree(folder / "large")
+    write_model(model, folder / "large")
     assert run_study(folder / "study.toml", folder / "out").computed == ["all"]

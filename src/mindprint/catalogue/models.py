@@ -27,6 +27,8 @@ class ModelEntry:
     """It fills missing features itself."""
     takes_raw_units: bool = False
     """It reads meaning in the features' own values, so these must not be centred or scaled."""
+    takes_tables: bool = True
+    """It takes any columns. The others leave a table of measures to the ridge."""
     selects_edges: bool = False
     """It tests each edge, and so must allow for any confounds."""
     is_quick: bool = False
@@ -142,6 +144,7 @@ def _cpm(network: str, *companions: str) -> ModelEntry:
 def _network(
     words: str, classifier: Build, regressor: Build | None = None, **traits: Any
 ) -> ModelEntry:
+    traits = {"takes_tables": False} | traits
     return ModelEntry(words, classifier, regressor, extras=("networks",), **traits)
 
 
@@ -214,6 +217,7 @@ MODELS = {
     "mlp": _network(
         "a network of three 300-unit layers",
         *_both(lambda kind: _with_layout(f"networks.mlp:MLP{kind}")),
+        takes_tables=True,
     ),
     "mlp-two-input": _network(
         "a 300-unit network with specific latents at layer one and shared at layer two",

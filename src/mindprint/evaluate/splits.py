@@ -44,7 +44,7 @@ class Scheme:
         return np.concatenate([fold.test for fold in self.folds if fold.repeat == 0])
 
     def among(self, rows: np.ndarray) -> "Scheme":
-        """For only these samples, which are numbered anew. Folds left with none are dropped."""
+        """For only these samples, which are numbered anew. Folds that test none are dropped."""
         place = np.full(len(self.cells), -1)
         place[rows] = np.arange(len(rows))
 
@@ -52,7 +52,7 @@ class Scheme:
             return np.asarray(place[side][place[side] >= 0])
 
         folds = (replace(one, train=kept(one.train), test=kept(one.test)) for one in self.folds)
-        usable = tuple(fold for fold in folds if len(fold.train) and len(fold.test))
+        usable = tuple(fold for fold in folds if len(fold.test))
         return replace(self, folds=usable, cells=self.cells[rows])
 
 

@@ -15,6 +15,7 @@ from mindprint.report.pages.explanations import (
     people_section,
 )
 from mindprint.report.pages.predict import LEAK_HEADLINE
+from mindprint.report.pages.sources import comparison_table
 from mindprint.report.pages.wording import (
     change,
     cohort_words,
@@ -58,6 +59,7 @@ def page(result: Decoding) -> Page:
                 )
                 for s, words in _present(result)
             ],
+            comparison_table(result),
         ),
         *section("Over time", _course(result)),
         *section(
