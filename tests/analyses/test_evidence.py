@@ -10,9 +10,19 @@ import mindprint
 from benchmarks.calibration import predict as calibration
 from benchmarks.calibration import repeats
 from mindprint import InputError
-from tests.cohorts import QUICK, main_predictions, score, small, with_columns
+from tests.cohorts import (
+    QUICK,
+    main_predictions,
+    measures,
+    score,
+    small,
+    with_columns,
+    with_tables,
+    with_two_tasks,
+)
 
 COHORT = with_columns(small(60), part=np.arange(60) // 20)
+COHORT = with_columns(COHORT, skewed=np.exp(COHORT.numbers("severity") / 5))
 SPLIT = {"target": "group", "train": "part > 0", "test": "part == 0", **QUICK}
 SETTINGS = [
     {},
@@ -24,30 +34,72 @@ SETTINGS = [
     {"model": "mlp:epochs=3", "dominant": 6, "covariates": "age"},
     {"target": "severity", "bins": 2, "model": "xgboost:rounds=5"},
     {"target": "severity", "model": "cpm", "covariates": "age"},
+    {"model": "cpm:p_threshold=0.2,elastic-net"},
+    {"target": "skewed"},
+]
+SOURCES = [
+    ("table", {"harmonise": "combat"}),
+    ("table", {"target": "skewed", "adjust": True}),
+    ("table", {"model": "svm"}),
+    ("table alone", {"target": "skewed"}),
+    ("tasks", {"features": "tangent"}),
+    ("group", {}),
+    ("age", {"target": "severity", "bins": 2}),
 ]
 
 
-@pytest.mark.parametrize("settings", SETTINGS, ids=str)
-def test_a_prediction_ignores_the_test_labels_and_the_other_test_scans(settings):
-    rng, table = np.random.default_rng(0), COHORT.participants
+def with_another_test_side(cohort):
+    """Everyone tested has another target, and all of them but the first have other data."""
+    rng, table = np.random.default_rng(0), cohort.participants
     tested = table["part"] == 0
     flipped = table["group"].mask(
         tested, table["group"].map({"patient": "control", "control": "patient"})
     )
-    changed = with_columns(COHORT, group=flipped, severity=table["severity"] + 50 * tested)
-    changed = changed.map_runs(
+    raised = {name: table[name] + 50 * tested for name in ("severity", "skewed")}
+    tables = {name: own.copy() for name, own in cohort.tables.items()}
+    for own in tables.values():
+        own.iloc[1:20] *= rng.normal(size=own.iloc[1:20].shape)
+        own.iloc[1:5] = np.nan
+    changed = with_tables(with_columns(cohort, group=flipped, **raised), **tables)
+    return changed.map_runs(
         lambda i, run: (
             replace(run, values=rng.normal(size=run.values.shape).astype("f4"))
             if 0 < i < 20
             else run
         )
     )
+
+
+def assert_no_leak(cohort, settings):
     before, after = (
-        mindprint.predict(cohort, **SPLIT | settings).predictions for cohort in (COHORT, changed)
+        mindprint.predict(one, **SPLIT | settings).predictions
+        for one in (cohort, with_another_test_side(cohort))
     )
-    own = before["participant_id"] == COHORT.ids[0]
-    np.testing.assert_allclose(after["score"][own], before["score"][own], atol=1e-5)
-    assert not np.allclose(after["score"][~own], before["score"][~own], atol=1e-5)
+    both = before.merge(after, on=["participant_id", "model"])
+    own = both["participant_id"] == cohort.ids[0]
+    assert own.sum() == before["model"].nunique()
+    np.testing.assert_allclose(both["score_y"][own], both["score_x"][own], atol=1e-5)
+    assert not np.allclose(both["score_y"][~own], both["score_x"][~own], atol=1e-5)
+
+
+@pytest.mark.parametrize("settings", SETTINGS, ids=str)
+def test_a_prediction_ignores_the_test_labels_and_the_other_test_scans(settings):
+    assert_no_leak(COHORT, settings)
+
+
+@pytest.mark.parametrize(("source", "settings"), SOURCES, ids=str)
+def test_a_stack_ignores_the_test_labels_and_the_other_test_people(source, settings):
+    cohort = with_tables(COHORT, anatomy=measures(COHORT).iloc[:55])
+    if source == "table alone":
+        cohort = replace(cohort, parcellations=())
+    elif source == "tasks":
+        cohort = with_two_tasks(COHORT, lacking=((3, 30), (4, 40, 41)))
+    elif source != "table":
+        lender = mindprint.predict(small(40, seed=5), target=source, cv="kfold:2", **QUICK).model
+        # Who is taken for one of the lender's people may depend on the whole cohort's scans.
+        settings = settings | {"borrow": replace(lender, signatures=None), "unsigned_lenders": True}
+        cohort = COHORT
+    assert_no_leak(cohort, settings)
 
 
 @pytest.mark.parametrize("sessions", ["each", "change"])

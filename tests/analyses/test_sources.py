@@ -106,20 +106,6 @@ def test_having_a_source_tells_nothing(model):
     assert (result.ledger["code"] == "lacks_source").sum() == (~has).sum()
 
 
-def test_gaps_in_a_column_tell_nothing():
-    null = small(200, effect=0, age_gap=0)
-    is_patient = (null.column("group") == "patient").to_numpy()[:, None]
-    is_blank = np.random.default_rng(0).random((200, 12)) < np.where(is_patient, 0.4, 0.1)
-    cohort = with_tables(
-        replace(null, parcellations=()), sheet=measures(null, effect=0).mask(is_blank)
-    )
-    result = mindprint.predict(cohort, target="group", model="forest:n_estimators=30,svm", **FAST)
-    assert (
-        result.scores.query("role in ('main', 'comparison') and metric == 'auc'")["value"].max()
-        < 0.62
-    )
-
-
 @pytest.mark.parametrize(
     "scheme", [{"cv": "loo"}, {"cv": "shuffle:3:0.3"}, {"hold_out": "site"}], ids=str
 )
@@ -275,6 +261,8 @@ def test_a_borrower_is_saved_whole_and_knows_its_lenders_people(lender, tmp_path
     large, _ = lender
     cleaned = mindprint.predict(large, target="group", adjust=True, band="0.01,0.2", **FAST)
     write_model(cleaned.model, tmp_path / "large")
+    with pytest.raises(InputError, match="would write age into its outputs"):
+        mindprint.predict(BASE, target="age", borrow=cleaned.model, **FAST)
     regions = tmp_path / "regions.tsv"
     regions.write_text("label\n" + "\n".join("2345678"))
     result = mindprint.predict(

@@ -252,7 +252,7 @@ class _Predicting:
         refits = is_cheap or bool(settings.permutations)
         selections = Selections(main.pipeline)
         inner = Inspector(baselines.leave_one_out_outputs, every_repeat=True)
-        inspectors = list(selections.inspectors)
+        inspectors: list[Inspector[Any]] = list(selections.inspectors)
         if final.held_out is not None:
             inspectors.append(inner)
         by_source = SourceScores(self.sources, main.samples, self.scheme.folds)

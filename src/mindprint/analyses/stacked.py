@@ -49,7 +49,7 @@ def with_sources(
     )
     used = (*roles.confounds, roles.family, roles.person, settings.hold_out)
     tables = [table_source(cohort, name, target, used) for name in cohort.tables]
-    lent = [lent_source(name, models, target) for name, models in lenders.items()]
+    lent = [lent_source(name, models, target, cohort) for name, models in lenders.items()]
     sources = (*scan_sources(cohort), *tables, *lent)
     cohort = with_lent_tables(cohort, whole, lenders, cohort.units(roles.family))
     for source in sources:
@@ -83,7 +83,9 @@ class Stacked(Supervised):
             raise InputError(f"Too few people, of some class, have {names} to learn from.")
         samples = as_sources(main.samples)
         return [
-            fitted and Part(own, Candidate(main.recipe, member, part), fitted, samples.X[:, place])
+            None
+            if fitted is None
+            else Part(own, Candidate(main.recipe, member, part), fitted, samples.X[:, place])
             for place, (own, member, part, fitted) in enumerate(
                 zip(self._own, main.pipeline.parts, samples.parts, final.members, strict=True)
             )

@@ -63,7 +63,7 @@ class SelectsEdges(LinearModel, ABC):
         both = np.vstack([X, X[:0] if nulls is None else nulls.X_test])
         both -= self.mean_
         both[np.isnan(both)] = 0
-        labels = with_shuffles(training.y, nulls and nulls.y)
+        labels = with_shuffles(training.y, None if nulls is None else nulls.y)
         outputs = self._fit(both[: len(X)], both[len(X) :], labels, training)
         return None if nulls is None else outputs[1:]
 

@@ -91,7 +91,7 @@ class _KernelRidge(BaseEstimator):
             replace(training, X=kernel),
             nulls and replace(nulls, X_test=self._kernel(nulls.X_test)),
         )
-        truth = with_shuffles(training.y, nulls and nulls.y)[..., None]
+        truth = with_shuffles(training.y, None if nulls is None else nulls.y)[..., None]
         truth = truth == model.classes_ if is_classifier(model) else truth
         errors = [
             squared_error(as_outputs(one.held_out, one.link), truth) for one in (radial, linear)

@@ -80,7 +80,9 @@ class _Ridge(LinearModel):
         self.n_features_in_ = training.X.shape[1]
         self.mean_ = features.mean(rows)
         self._learn_classes(training.y)
-        solved = self._solve(features, training, with_shuffles(training.y, nulls and nulls.y))
+        solved = self._solve(
+            features, training, with_shuffles(training.y, None if nulls is None else nulls.y)
+        )
         solution = solved.solution
         slope = solved.slope[0]
         weights = features.combine(rows, solution.dual[:, 0].T, self.mean_)

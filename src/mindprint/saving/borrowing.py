@@ -1,16 +1,17 @@
 """--borrow: saved models' outputs, as sources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mindprint.cohort import Cohort
-from mindprint.cohort.columns import plain_name
+from mindprint.cohort.columns import find_column, plain_name
 from mindprint.errors import InputError, listing
-from mindprint.evaluate.targets import Target
+from mindprint.evaluate.targets import Target, refuse_copies
 from mindprint.runtime.caching import shared
 from mindprint.samples.sources import Source
 from mindprint.saving.model_files import load_model
@@ -86,8 +87,11 @@ def _note(cohort: Cohort, name: str, is_known: np.ndarray, is_checked: bool) -> 
         ledger.add("noted", reason, code="training_people_unchecked", caution=True)
 
 
-def lent_source(name: str, models: Sequence[TrainedModel], target: Target) -> Source:
+def lent_source(
+    name: str, models: Sequence[TrainedModel], target: Target, cohort: Cohort
+) -> Source:
     """A model of this very target is taken at its word. Others' outputs are learnt from."""
+    _refuse_cleaning_by_target(name, models, target, cohort)
     first, *others = models
     is_alike = set(first.classes or ()) == set(target.classes or ())
     if not others and is_alike and plain_name(first.target) == plain_name(target.name):
@@ -96,3 +100,25 @@ def lent_source(name: str, models: Sequence[TrainedModel], target: Target) -> So
     # Two classes mirror each other, so one column serves.
     names = [own[-1:] if len(own) == 2 else own for own in map(output_names, models)]
     return Source(name, "borrowed", columns=tuple(column for own in names for column in own))
+
+
+def _refuse_cleaning_by_target(
+    name: str, models: Sequence[TrainedModel], target: Target, cohort: Cohort
+) -> None:
+    """Harmonising and adjusting write a person's site and covariates into the lender's outputs."""
+    found = (find_column(cohort.participants, column) for column in _required(models))
+    columns = {column: cohort.variable(column) for column in found if column is not None}
+    try:
+        refuse_copies(target, pd.DataFrame(columns), pd.DataFrame(columns))
+    except InputError:
+        raise InputError(
+            f"The {name} harmonises or adjusts with {listing(columns)}, which would write "
+            f"{target.name} into its outputs. Borrow a model that was trained without that."
+        ) from None
+
+
+def _required(models: Sequence[TrainedModel]) -> Iterator[str]:
+    for model in models:
+        yield from model.required
+        for lenders in model.lenders.values():
+            yield from _required(lenders)

@@ -206,7 +206,15 @@ def _plan(
             files["events"] = root / heading.events
         sources = {os.path.relpath(path, root): digest for path, digest in cohort.sources.items()}
         contents = {key: _contents(path) for key, path in files.items()}
-        described = [__version__, heading.kind, arguments, reading, series, sources, contents]
+        described: list[Any] = [
+            __version__,
+            heading.kind,
+            arguments,
+            reading,
+            series,
+            sources,
+            contents,
+        ]
         if measures or lenders:
             described += [measures, [_contents(path, "model.json") for path in lenders]]
         if analysis.is_planted:
