@@ -10,6 +10,7 @@ MODULES = (
     "graph_model",
     "node_statistics",
     "isfc",
+    "network_statistic",
     "rsa",
     "explanations",
     "extraction",

@@ -30,6 +30,10 @@ REFERENCES = {
     "Besag and Clifford 1991": (
         "Besag J, Clifford P (1991). Sequential Monte Carlo p-values. Biometrika 78:301-304."
     ),
+    "Bell and McCaffrey 2002": (
+        "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression "
+        "with multi-stage samples. Surv Methodol 28:169-181."
+    ),
     "Bhavna et al. 2024": (
         "Bhavna K, Akhter A, Banerjee R, Roy D (2024). Front Neuroinform 18:1392661."
     ),
