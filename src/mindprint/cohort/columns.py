@@ -74,3 +74,9 @@ def stray_words(column: pd.Series) -> list[str]:
 def looks_numeric(cell: str) -> bool:
     """Whether text is a number, with either decimal mark and any thousands marks."""
     return bool(NUMBER.fullmatch(cell.replace(",", ".")) or _WITH_THOUSANDS.fullmatch(cell))
+
+
+def bare_value(value: str, key: str) -> str:
+    """An entity's value without its case, punctuation, padding or `key-` prefix."""
+    value = re.sub(rf"^({key}|session)([-_ ]|(?=\d))|(?<=\d)\.0+$", "", value.casefold())
+    return re.sub(r"[\W_]", "", value).lstrip("0")

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from mindprint.cohort.columns import bare_value
 from mindprint.errors import InputError
 from mindprint.read.files import Reading, opening_as
 from mindprint.runtime.limits import MAX_TR_S
@@ -48,12 +49,6 @@ def inherited(folders: Iterable[str]) -> dict[str, str]:
 
 def run_name(found: Mapping[str, str]) -> str:
     return "_".join(f"{key}-{found[key]}" for key in RUN_KEYS if key in found)
-
-
-def bare_value(value: str, key: str) -> str:
-    """An entity's value without its case, punctuation, padding or `key-` prefix."""
-    value = re.sub(rf"^({key}|session)([-_ ]|(?=\d))|(?<=\d)\.0+$", "", value.casefold())
-    return re.sub(r"[\W_]", "", value).lstrip("0")
 
 
 def same_value(first: str, second: str, key: str = "") -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from mindprint.cohort import Cohort, Ledger, Run
 from mindprint.cohort.codes import holds_categories, with_gaps
 from mindprint.cohort.column_names import topic_of
-from mindprint.cohort.columns import as_label
+from mindprint.cohort.columns import as_label, bare_value
 from mindprint.cohort.roles import Roles
 from mindprint.cohort.rows import Doubts, Rows, one_row_each
 from mindprint.cohort.scans import mean_displacement
@@ -17,7 +17,6 @@ from mindprint.cohort.sessions import by_session
 from mindprint.errors import InputError, listing
 from mindprint.features.connectivity import KINDS
 from mindprint.features.covariates import NEAR_COPY_R2, design_matrix, explained_share
-from mindprint.read.bids import same_value
 
 SESSION = "session"
 # The columns that the change between visits adds, for a column that differs between them.
@@ -139,7 +138,8 @@ def _keyed_by_visit(rows: Rows, visits: pd.DataFrame) -> Rows:
             (place, visit)
             for visit, person, label in visits.itertuples()
             for place in places.get(person, ())
-            if pd.notna(named[place]) and same_value(named[place], label, "ses")
+            if pd.notna(named[place])
+            and bare_value(named[place], "ses") == bare_value(label, "ses")
         ]
     # With one row each, nothing shows that a value holds for a person's other visits.
     names = [n for n in rows.table if rows.tells_rows_apart(n) or rows.table.index.is_unique]

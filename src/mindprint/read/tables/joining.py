@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.cohort.columns import find_column, looks_numeric, plain_name, stray_words
+from mindprint.cohort.columns import bare_value, find_column, looks_numeric, plain_name, stray_words
 from mindprint.cohort.rows import Doubts, Rows
 from mindprint.errors import InputError, listing
-from mindprint.read.bids import bare_value
 from mindprint.read.tables.participants import ParticipantTable
 from mindprint.read.tables.values import BLANKS, Typed, interpret, one_spelling
 
