@@ -153,7 +153,7 @@ def test_a_prediction_depends_on_no_test_persons_target_nor_on_the_others_scans(
     assert not np.allclose(before, after, atol=1e-3)
 
 
-def test_predict_reports_a_planted_network_in_every_table():
+def planted_cohort():
     rng = np.random.default_rng(6)
     is_patient = np.arange(80) % 2
     series = rng.normal(size=(80, 100, 24))
@@ -161,7 +161,21 @@ def test_predict_reports_a_planted_network_in_every_table():
         0.4 * is_patient[:, None, None] * rng.normal(size=(80, 100, 1)) * (NETWORKS == "middle")
     )
     people = pd.DataFrame({"group": np.where(is_patient, "patient", "control")})
-    cohort = mindprint.Cohort.from_arrays(series, people, regions=REGIONS)
+    return mindprint.Cohort.from_arrays(series, people, regions=REGIONS)
+
+
+def test_compare_and_predict_give_the_same_networks(tmp_path):
+    cohort = planted_cohort()
+    compared = mindprint.compare(cohort, by="group", permutations=199)
+    predicted = mindprint.predict(cohort, target="group", permutations=199, cv="kfold:2")
+    columns = list(predicted.networks)
+    pd.testing.assert_frame_equal(compared.networks[columns], predicted.networks, atol=1e-5)
+    page = mindprint.save(compared, tmp_path).read_text("utf-8")
+    assert "Connectivity is stronger in the patient group within the middle network" in page
+
+
+def test_predict_reports_a_planted_network_in_every_table():
+    cohort = planted_cohort()
     result = mindprint.predict(
         cohort, target="group", positive="patient", permutations=199, cv="kfold:4"
     )

@@ -31,6 +31,7 @@ from mindprint.evaluate.scoring import Estimate
 from mindprint.evaluate.targets import Target, find_target, refuse_copies
 from mindprint.evaluate.verdicts import Verdict, decide, verdict_table
 from mindprint.explain.feature_index import FeatureIndex
+from mindprint.explain.networks import NetworkIndex, Outcomes, network_patterns
 from mindprint.features.isfc import ISFC, against, isc_by_region_and_network, mean_pairwise
 from mindprint.features.layout import Block, Layout, Unit, column_slices, edge_ends
 from mindprint.features.nuisance import nuisance_design
@@ -382,6 +383,13 @@ class _Comparing:
                 self._slopes(part.strengths[question.rows], design)
             ),
         }
+        networks = NetworkIndex(index, self.anatomy)
+        if part.subset == EVERYONE and len(networks.names) > 1 and index.is_edge.any():
+            tested = Target(self.target.name, question.tested.astype(float))
+            outcomes = Outcomes.of(tested, people, self.settings.permutations, self.settings.seed)
+            tables["networks"] = network_patterns(X, networks, outcomes).assign(
+                outcome=question.first
+            )
         for name, table in tables.items():
             self._add(name, part, table.assign(group_a=question.first, group_b=question.second))
 

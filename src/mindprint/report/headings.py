@@ -45,7 +45,7 @@ def heading(column: object) -> str:
     name = str(column)
     if name in _HEADINGS:
         return _HEADINGS[name]
-    if not re.fullmatch(r"[a-z][a-z0-9_ ]*", name):
+    if not re.fullmatch(r"[a-z][a-z0-9_]*( .*)?", name):
         return name
     words = " ".join(_WORDS.get(word, word) for word in re.sub("_value$", "", name).split("_"))
     is_symbol = words.startswith(("p ", "q ", "r ", "t "))

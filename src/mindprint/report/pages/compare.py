@@ -9,14 +9,15 @@ from mindprint.evaluate.targets import class_meanings
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
+from mindprint.report.pages import networks as tested
 from mindprint.report.pages.common import cleaning_sentences, finish_page
-from mindprint.report.pages.networks import passing_edge_figures
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
 
 _PART = ["subset", "feature", "parcellation"]
 _PAIR = [*_PART, "group_a", "group_b"]
 _MOST_DRAWN_PARTS = 12
 _MOST_NAMED_GROUPS = 9
+_MOST_ROWS = 20
 _OF_GROUPS = {
     "yes": "Connectivity differs between {}.",
     "no": "There is no evidence of an overall difference between {}.",
@@ -41,10 +42,10 @@ def page(result: Comparison) -> Page:
     question = "Do the groups differ?" if has_groups else f"Does connectivity follow {name}?"
     sections = [
         *section("Overview", _overview(result)),
+        *section("Networks and connections", _evidence(result), _edges(result)),
+        *section("Networks' means, and connected sets", _networks(result), _components(result)),
         *section("Matrices", _matrices(result)),
         *section("Inter-subject correlation", _isc(result)),
-        *section("Edges", _edges(result)),
-        *section("Networks", _networks(result), _components(result)),
         *section("Similarity", similarity_table(result)),
     ]
     opening = Page(
@@ -54,6 +55,7 @@ def page(result: Comparison) -> Page:
         [Answer(question, verdict["answer"], reason)],
         sections,
         basis=_direction(result),
+        carriers=_carriers(result),
     )
     groups = result.cohort.labels(name) if has_groups else None
     return finish_page(opening, result, groups, _methods(result))
@@ -98,6 +100,67 @@ def _direction(result: Comparison) -> str:
     return f"The positive group is {names[1]}: differences are {classes[1]} minus {classes[0]}."
 
 
+def _clearest_pairs(result: Comparison) -> list[dict[str, str]]:
+    """For each feature and parcellation of the whole scans, the groups that differ most."""
+    tests = pick(result.edge_tests, subset=EVERYONE).query("feature != 'isc'")
+    counts = tests.groupby(_PAIR, sort=False)["significant"].sum()
+    keys = counts.groupby(_PART, sort=False).idxmax()
+    return [dict(zip(_PAIR, key, strict=True)) for key in keys]
+
+
+def _pair_networks(result: Comparison, pair: dict[str, str]) -> pd.DataFrame | None:
+    return pick(result.networks, **pair) if "networks" in result.tables else None
+
+
+def _carriers(result: Comparison) -> str:
+    pairs = _clearest_pairs(result)
+    if not pairs:
+        return ""
+    pair = max(pairs, key=lambda one: pick(result.edge_tests, **one)["significant"].sum())
+    edges = pick(result.edge_tests, **pair).query("region_a != region_b")
+    edges = edges.assign(pattern=edges["t"], outcome=pair["group_a"])
+    passed = edges[edges["significant"]].sort_values("p_value")
+    tests, is_found = tested.findings(result, _pair_networks(result, pair), edges, passed)
+    scope = []
+    if len(pairs) > 1:
+        scope.append(f"in {_about(pair)}")
+    if len(result.target.classes or ()) > 2:
+        scope.append(f"of {pair['group_a']} against {pair['group_b']}")
+    if not is_found:
+        return f"None can be named: {tests}."
+    sentence = ", ".join([*scope, tests])
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _evidence(result: Comparison) -> list[Item]:
+    items: list[Item] = []
+    pairs = _clearest_pairs(result)
+    for number, pair in enumerate(pairs, 1):
+        first, second = pair["group_a"], pair["group_b"]
+        stronger = f"stronger in {first} than in {second}"
+        if result.target.classes is None:
+            stronger = f"stronger with {first}"
+        if len(pairs) > 1 or len(result.target.classes or ()) > 2:
+            items.append(Text(f"{_about(pair)}: {first} against {second}", is_heading=True))
+        edges = pick(result.edge_tests, **pair).query("region_a != region_b")
+        count = edges["significant"].sum()
+        figures = tested.passing_edge_figures(result, count, stronger, f"_{number}", where=pair)
+        networks = _pair_networks(result, pair)
+        items += tested.evidence_items(result, networks, figures, f"_{number}", pair)
+    return items
+
+
+def _about(where: dict[str, str]) -> str:
+    about = f"{where['feature'].upper()} of {where['parcellation']}"
+    return about if where["subset"] == EVERYONE else f"{about}, {where['subset']}"
+
+
+def _keys(result: Comparison) -> list[str]:
+    """The columns that tell this result's comparisons apart."""
+    keys = tested.varying(result.group_tests, *_PART)
+    return [*keys, "group_a", "group_b"] if len(result.target.classes or ()) > 2 else keys
+
+
 def _sizes(result: Comparison) -> list[str]:
     """The columns that say how large an effect is."""
     return ["difference", "t"] if result.target.classes else ["difference", "r", "t"]
@@ -113,7 +176,15 @@ def _overview(result: Comparison) -> Table:
         "Edges that are stronger (hyper) and weaker (hypo) in group a than in group b, and the "
         "p-value of the overall test, uncorrected."
     )
-    columns = [*_PAIR, *people, "hyper", "hypo", "p_value"]
+    columns = [
+        *tested.varying(overview, *_PART),
+        "group_a",
+        "group_b",
+        *people,
+        "hyper",
+        "hypo",
+        "p_value",
+    ]
     return Table(overview[columns], caption, "group_tests.tsv")
 
 
@@ -138,14 +209,24 @@ def _edges(result: Comparison) -> Item:
     passed = pick(result.edge_tests, significant=True).sort_values("p_value")
     if passed.empty:
         return Text("No single edge differs once the false discovery rate is controlled.")
-    columns = [*_PAIR, "region_a", "region_b", *_sizes(result), "q_value"]
-    return Table(passed[columns], "Edges that differ, group a minus group b.", "edge_tests.tsv")
+    columns = [*_keys(result), "anatomy_a", "anatomy_b", *_sizes(result), "q_value"]
+    return Table(
+        passed[columns],
+        "The connections that differ, the clearest first.",
+        "edge_tests.tsv",
+        _MOST_ROWS,
+    )
 
 
 def _networks(result: Comparison) -> Table:
-    columns = [*_PAIR, "network_a", "network_b", *_sizes(result), "q_value", "direction"]
+    columns = [*_keys(result), "network_a", "network_b", *_sizes(result), "q_value", "direction"]
     rows = result.network_tests.sort_values("p_value")[columns]
-    return Table(rows, "Mean connectivity within and between networks.", "network_tests.tsv")
+    return Table(
+        rows,
+        "Mean connectivity within and between networks, whatever the rest of the brain does.",
+        "network_tests.tsv",
+        _MOST_ROWS,
+    )
 
 
 def _components(result: Comparison) -> Item:
@@ -156,7 +237,9 @@ def _components(result: Comparison) -> Item:
         "Connected sets of edges that differ (the network-based statistic). The set is "
         "significant, not each edge in it."
     )
-    return Table(passed[[*_PAIR, "direction", "edges", "p_value"]], caption, "components.tsv")
+    return Table(
+        passed[[*_keys(result), "direction", "edges", "p_value"]], caption, "components.tsv"
+    )
 
 
 def _matrices(result: Comparison) -> list[Item]:
@@ -171,9 +254,7 @@ def _matrices(result: Comparison) -> list[Item]:
 
 
 def _part_figures(result: Comparison, where: dict[str, str], number: int) -> list[Item]:
-    about = f"{where['feature'].upper()} in {where['parcellation']}"
-    if where["subset"] != EVERYONE:
-        about += f", {where['subset']}"
+    about = _about(where)
     shares = pick(result.group_means, **where).groupby("group", sort=False)["significant"].mean()
     named = shares.head(_MOST_NAMED_GROUPS).items()
     caption = (
@@ -187,12 +268,7 @@ def _part_figures(result: Comparison, where: dict[str, str], number: int) -> lis
     name = f"differences_{number}"
     caption = f"Differences in {about}."
     differences = drawn(plots.group_differences, result, caption, name=name, where=where)
-    passed = tests.groupby(["group_a", "group_b"], sort=False)["significant"].sum()
-    group_a, group_b = passed.index[passed.argmax()]
-    pair = where | {"group_a": group_a, "group_b": group_b}
-    outcome = f"stronger in {group_a} than in {group_b}"
-    edges = passing_edge_figures(result, passed.max(), outcome, f"_{number}", where=pair)
-    return [means, differences, *edges]
+    return [means, differences]
 
 
 def _methods(result: Comparison) -> list[str]:
@@ -220,4 +296,4 @@ def _methods(result: Comparison) -> list[str]:
         f"and the overall test used {settings.permutations} sign flips of each person's or "
         "family's residuals."
     )
-    return methods
+    return [*methods, tested.anatomy_sentences(result)]

@@ -93,12 +93,13 @@ def evidence_items(
     result: Result[Any],
     networks: pd.DataFrame | None,
     edges: list[Item],
+    suffix: str = "",
     where: Mapping[str, str] | None = None,
 ) -> list[Item]:
     """The items about `edges`, set among those about `networks`: networks.tsv's rows in `where`."""
     if result.anatomy["network"].isna().all():
         return [Text(_UNKNOWN), *edges]
-    if networks is None or networks["p_value"].isna().all():
+    if networks is None or not networks["p_value"].count():
         return edges
     pairs = passing(networks)
     found = f"{len(pairs)} of the {len(networks)} pairs of networks pass"
@@ -112,11 +113,11 @@ def evidence_items(
             f"{found}. A pair passes if its connectivity follows the target{_given(result)}, and "
             f"does so by more than a shift of the whole brain would explain.{_shift(networks)}"
         ),
-        drawn(plots.network_matrix, result, caption, where=where),
+        drawn(plots.network_matrix, result, caption, name=f"network_matrix{suffix}", where=where),
     ]
     columns = ["network_a", "network_b", "edges", "pattern", "p_value", "p_nonzero"]
     listed = networks.sort_values(["p_value", "p_nonzero"])
-    listed = listed[[*columns, *_varying(networks, "outcome")]]
+    listed = listed[[*columns, *varying(networks, "outcome")]]
     caption = (
         "Pairs of networks. The pattern is the mean partial correlation of their connections with "
         "the target. Both p-values are corrected over pairs."
@@ -163,7 +164,7 @@ def edge_items(result: Result[Any]) -> list[Item]:
             Text(f"No single connection passes its test, so none is drawn. Each was tested {test}.")
         ]
     columns = ["anatomy_a", "anatomy_b", "network_a", "network_b", "pattern", "p_value"]
-    listed = passed[[*columns, *_varying(edges, "outcome", "parcellation")]]
+    listed = passed[[*columns, *varying(edges, "outcome", "parcellation")]]
     caption = (
         f"The connections that pass, each tested {test}. The pattern is a connection's partial "
         "correlation with the target, in the model's own features."
@@ -211,7 +212,7 @@ def anatomy_sentences(result: Result[Any]) -> str:
     return " ".join(sentences)
 
 
-def _varying(table: pd.DataFrame, *columns: str) -> list[str]:
+def varying(table: pd.DataFrame, *columns: str) -> list[str]:
     return [name for name in columns if table[name].nunique() > 1]
 
 

@@ -81,9 +81,10 @@ def _evidence(result: Result[SubtypeSettings]) -> list[Item]:
         ),
         drawn(plots.cloud, result, "Real clusters explain more than slices of a single cloud do."),
         Table(
-            evidence.drop(columns="cloud_high"),
-            "p_value is against one cloud, and valley_p for the dips in density. Stability is the "
-            "adjusted Rand index over bootstrap samples; slices of a gradient can be stable too.",
+            evidence.drop(columns=["cloud_high", "inertia", "elbow"]),
+            "Stability is the adjusted Rand index over bootstrap samples; slices of a gradient can "
+            "be stable too.",
+            titles={"p_value": "p, against one cloud", "valley_p": "p, dips in density"},
         ),
     ]
 
@@ -93,7 +94,8 @@ def _groups(result: Result[SubtypeSettings]) -> list[Item]:
         drawn(plots.subtype_map, result, "People on the two principal axes.", name="map"),
         Table(
             result.subtype_summary,
-            "Distance is the root mean squared difference from the controls' mean edges.",
+            "The groups' sizes and mean connectivity, and any distance (root mean square) from the "
+            "controls' mean edges.",
         ),
         drawn(
             plots.subtype_means,
