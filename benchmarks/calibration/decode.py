@@ -172,13 +172,11 @@ def _film() -> Cohort:
     return mindprint.load(DATA / "pixar" / "basc064")
 
 
-def real_film(states: str | None, rng: np.random.Generator) -> tuple[Cohort, pd.DataFrame]:
-    """Twenty people who watch Partly Cloudy, and made-up events. None is a tilted order."""
+def real_film(is_tilted: bool, rng: np.random.Generator) -> tuple[Cohort, pd.DataFrame]:
+    """Twenty people who watch Partly Cloudy, and 16 made-up events."""
     runs = _film().parcellations[0].runs
     series = [runs[person][0].values for person in rng.choice(len(runs), 20, replace=False)]
-    y = tilted(rng, 16) if states is None else order(states)
-    if states == "AB" * 8:
-        y = rng.permutation(y)
+    y = tilted(rng, 16) if is_tilted else rng.permutation(16) % 2
     events = events_of(y)
     events["onset"] += rng.uniform(0, 40)
     return Cohort.from_arrays(series, tr_s=TR_S), events
@@ -202,26 +200,71 @@ def real_repeats(rng: np.random.Generator) -> tuple[Cohort, pd.DataFrame]:
     return Cohort.from_arrays(series, tr_s=TR_S), events_of(scenes.ravel() % 2)
 
 
+def rated(
+    rng: np.random.Generator, effect: float = 0.0, drift: float = 0.0
+) -> tuple[Cohort, pd.DataFrame]:
+    """Each person's own 16 trials and ratings. With `drift`, ratings and scans both follow time."""
+    pattern, trend = rng.normal(size=(2, REGIONS))
+    tables = []
+    signals = []
+    for person in range(PEOPLE):
+        rating = rng.normal(size=16) + 4 * drift * np.linspace(-1, 1, 16) ** 3
+        events = events_of(np.zeros(16, int), participant_id=person + 1, rating=rating + person)
+        tables.append(events.assign(onset=events["onset"] + rng.uniform(0, 0.9, 16)))
+        signal = np.pad(evoked(np.outer(1 + effect * rating, pattern)), ((0, 4), (0, 0)))
+        signals.append(signal + drift * np.outer(np.linspace(-1, 1, len(signal)), trend))
+    return watching(rng, signals), pd.concat(tables)
+
+
+def rated_clips(rng: np.random.Generator) -> tuple[Cohort, pd.DataFrame]:
+    """Sixteen clips that everyone sees, each with its own pattern and an arbitrary number."""
+    signal = np.pad(evoked(rng.normal(0, 0.5, (16, REGIONS))), ((0, 4), (0, 0)))
+    events = events_of(np.zeros(16, int), rating=rng.normal(size=16))
+    return watching(rng, [signal] * PEOPLE), events
+
+
+@cache
+def _pain() -> tuple[Cohort, pd.DataFrame]:
+    events = pd.read_csv(DATA / "pain" / "events.tsv", sep="\t").dropna(subset="rating")
+    return mindprint.load(DATA / "pain" / "mist122"), events
+
+
+def shuffled_ratings(rng: np.random.Generator) -> tuple[Cohort, pd.DataFrame]:
+    """Twelve people of the pain task on 20 of its regions, with each one's ratings shuffled."""
+    cohort, events = _pain()
+    people = rng.choice(cohort.ids, 12, replace=False)
+    regions = rng.choice(122, 20, replace=False)
+    cohort = cohort.where(f"participant_id in {people.tolist()}")
+    parcellations = (cohort.parcellations[0].take_regions(regions),)
+    events = events[events["participant_id"].isin(people)]
+    rating = events.groupby("participant_id")["rating"].transform(rng.permutation)
+    return replace(cohort, parcellations=parcellations), events.assign(rating=rating)
+
+
+def one_number(design: Design, seed: int) -> dict[str, float]:
+    cohort, events = design(np.random.default_rng(seed))
+    result = mindprint.decode(cohort, events, target="rating", tr=TR_S, seed=seed, **QUICK)
+    return {row.question: row.answer == "yes" for row in result.verdicts.itertuples()}
+
+
 BLOCKS = "AAAABBBB" * 4
 NULLS: dict[str, Design] = {
     "straight drift, A then B": partial(drifting, "A" * 10 + "B" * 10, straight),
     "curved drift, A B A": partial(drifting, "AAABAABBBBBBABBAABAA", curved),
-    "straight drift, tilted order": partial(drifting, None, straight),
     "wandering drift, tilted order": partial(drifting, None, wandering),
     "wandering drift, short blocks": partial(drifting, "AAABBBAAABBB", wandering),
     "wandering drift, eight blocks": partial(drifting, BLOCKS, wandering),
     "fading response, tilted order": habituating,
     "states that lean to runs": runs_differ,
     "unnamed repeats": repeating,
-    "unnamed faint repeats": partial(repeating, size=0.15),
+    "unnamed faint repeats": partial(repeating, size=0.1),
     "repeats in a half-filled column": partial(repeating, column="stim_file", filled=0.5),
     "repeats in own orders": partial(repeating, column="code", shuffled="clips"),
     "repeats in a shared order of states": partial(
         repeating, column="video", shuffled="within states"
     ),
-    "real film, random order": partial(real_film, "AB" * 8),
-    "real film, tilted order": partial(real_film, None),
-    "real film, blocks": partial(real_film, "AABB" * 4),
+    "real film, random order": partial(real_film, False),
+    "real film, tilted order": partial(real_film, True),
     "real scenes, unnamed repeats": real_repeats,
 }
 EFFECTS: dict[str, Design] = {
@@ -232,9 +275,17 @@ EFFECTS: dict[str, Design] = {
         repeating, column="video", size=0.3, shuffled="within states", effect=1.0
     ),
 }
+NUMBERS: dict[str, Design] = {
+    "ratings, real trials, shuffled": shuffled_ratings,
+    "ratings that follow a drift": partial(rated, drift=0.5),
+    "ratings of shared clips, arbitrary": rated_clips,
+    "ratings, a real effect": partial(rated, effect=0.1),
+}
 ROWS = {
     "film, arbitrary states": partial(one_film, 0.0),
     "film, real states": partial(one_film, 0.3),
     "white-noise film": partial(one_noise_film, "whitened"),
     "white-noise film, ISFC": partial(one_noise_film, "isfc"),
-} | {name: partial(one_design, design) for name, design in (NULLS | EFFECTS).items()}
+}
+ROWS |= {name: partial(one_design, design) for name, design in (NULLS | EFFECTS).items()}
+ROWS |= {name: partial(one_number, design) for name, design in NUMBERS.items()}

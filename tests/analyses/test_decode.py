@@ -114,8 +114,10 @@ def test_held_out_events_and_their_neighbours_are_never_trained_on():
         for k in range(5)
     ]
     states = 1 * (windows.plan["state"] == "social").to_numpy()
-    design = EventDesign((windows.event,), np.ones(400, bool), Timing.of(windows.plan, None))
-    folds = new_event_folds(people, windows, design, states, 6.0)
+    design = EventDesign(
+        (windows.event,), states, np.ones(400, bool), Timing.of(windows.plan, None)
+    )
+    folds = new_event_folds(people, windows, design, 6.0)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(400))
     assert len({frozenset(onset[fold.test]) for fold in folds}) == 25
     for fold in folds:

@@ -16,10 +16,9 @@ from mindprint.cohort.columns import find_column
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.timing import require_clock
 from mindprint.errors import InputError, choose
-from mindprint.evaluate import scoring
 from mindprint.evaluate.adaptation import adapted, departures, departures_from_mix
 from mindprint.evaluate.audit import audit
-from mindprint.evaluate.event_design import Untestable, event_design, untested
+from mindprint.evaluate.event_numbers import number_column, scorable_numbers
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.new_groups import NewGroups, outcomes_of
 from mindprint.evaluate.new_labels import as_classes, class_numbers
@@ -31,10 +30,12 @@ from mindprint.evaluate.tables import (
     score_table,
 )
 from mindprint.evaluate.target_lists import listed_targets, sole_target
-from mindprint.evaluate.targets import cut_at
+from mindprint.evaluate.targets import Target, cut_at
 from mindprint.evaluate.validation import SCHEME, validate
 from mindprint.evaluate.verdicts import Verdict, verdict_table
-from mindprint.evaluate.window_tests import event_resamples, new_events_verdict, recognition_verdict
+from mindprint.evaluate.window_tests import (
+    external_verdict,
+)
 from mindprint.explain.attribution import Explainer
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather
@@ -48,7 +49,6 @@ from mindprint.runtime.caching import sharing
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.visits import with_changed_targets
-from mindprint.samples.window_measures import WhitenedSeries
 from mindprint.samples.windows import Windows
 from mindprint.saving.new_people import explain_stack, info_as_trained, samples_for, was_trained_on
 from mindprint.saving.trained import ModelSet, TrainedModel, models_in
@@ -72,7 +72,8 @@ class _Task:
     names: pd.DataFrame
     truth: np.ndarray | None
     column: pd.Series | None = None
-    new_events: Windows | None = None
+    windows: Windows | None = None
+    are_new_events: bool = False
 
 
 @takes_keywords(ApplySettings)
@@ -159,7 +160,11 @@ class _Applying:
         if model.window is None:
             self.task = _of_people(model, cohort, as_trained, target, settings)
         else:
-            given = None if events is None else load_events(events, cohort, settings.state_column)
+            # For a number, a window is set against its run's others, which must be of its kind.
+            states = () if model.classes else model.states
+            given = None
+            if events is not None:
+                given = load_events(events, cohort, settings.state_column, states)
             self.task = _of_windows(model, cohort, as_trained, given, settings)
 
     def run(self) -> Application:
@@ -273,6 +278,8 @@ class _Applying:
         if model.classes is not None:
             names = np.array([*model.classes, None], dtype=object)
             return {"truth": names[np.nan_to_num(truth, nan=-1).astype(int)]}
+        if model.window is not None:
+            return {"truth": truth}
         gaps = {"uncorrected_gap": outputs[:, 0] - truth}
         if model.typical is not None:
             gaps = {"gap": departures(model.typical, truth, outputs)[:, 0]} | gaps
@@ -301,7 +308,7 @@ class _Applying:
             outputs=outputs[rows],
         )
         if model.window is not None:
-            return _validate_decoder(model.name, held, self.task, settings.seed)
+            return _validate_decoder(model, held, self.task, settings.seed)
         return validate(model.name, held, self.people, settings.permutations, settings.seed)
 
     def _score_tables(self, scored: list[Scored]) -> Tables:
@@ -398,19 +405,24 @@ def _of_windows(
     are_known = events is None or _are_known(events, model)
     events = events or Events(pd.DataFrame(model.events))
     windows = Windows.of(cohort, events, model.window, people)
-    states = as_classes(windows.plan["state"], model.classes or (), settings.relabel, cohort.ledger)
-    truth = class_numbers(states, model.classes or ())
-    task = _Task(model.pipeline, windows.samples(model.measures), windows.names(), truth)
+    truth = None
+    if model.classes:
+        states = as_classes(windows.plan["state"], model.classes, settings.relabel, cohort.ledger)
+        truth = class_numbers(states, model.classes)
+    elif column := next(iter(settings.target or ()), find_column(events.details, model.target)):
+        truth = scorable_numbers(windows, number_column(events, column))
+    samples = windows.samples(model.measures)
+    task = _Task(model.pipeline, samples, windows.names(), truth, windows=windows)
     if are_known:
         return task
     reason = "these are not the events trained on, so they are decoded as new ones"
-    cohort.ledger.add("noted", reason, code="other_events", caution=True)
-    return replace(task, pipeline=model.for_new_events or model.pipeline, new_events=windows)
+    cohort.ledger.add("noted", reason, code="other_events", caution=bool(model.classes))
+    return replace(task, pipeline=model.for_new_events or model.pipeline, are_new_events=True)
 
 
 def _are_known(events: Events, model: TrainedModel) -> bool:
     known = set(zip(model.events.get("event", ()), model.events.get("onset", ()), strict=True))
-    states = [name.casefold() for name in model.classes or ()]
+    states = [name.casefold() for name in model.classes or model.states]
     given = events.table[events.table["state"].str.casefold().isin(states)]
     return len(given) > 0 and known >= set(zip(given["event"], given["onset"], strict=True))
 
@@ -425,24 +437,11 @@ def _explain(model: TrainedModel, task: _Task, seed: int) -> list[Explanation]:
 
 
 def _validate_decoder(
-    name: str, held: HeldOut, task: _Task, seed: int
+    model: TrainedModel, held: HeldOut, task: _Task, seed: int
 ) -> tuple[list[Scored], list[Verdict]]:
-    """Where the windows are of new events, those events are the sample."""
-    info = task.samples.info
-    resamples = scoring.resample(info.groups[held.rows], False, seed)
-    if task.new_events is None:
-        verdict = recognition_verdict(held, info.groups, resamples)
-    else:
-        windows = task.new_events.take(held.rows)
-        rows = np.arange(len(held.rows))
-        try:
-            design = event_design(windows, held.truth, windows.samples([WhitenedSeries()]), rows)
-            known = replace(held, rows=rows).take(design.known)
-            drawn = event_resamples(windows.info.groups, design, known.rows, held.truth, seed)
-            held = held.take(design.known)
-            resamples = replace(drawn, crossed=False)
-            verdict = new_events_verdict(known, None, design, resamples)
-        except Untestable as why:
-            verdict = untested("above_chance", why, windows.cohort.ledger)
-    main = Scored(name, "main", SCHEME, held, resamples)
-    return [main, chance_beside(main)], [verdict._replace(question="above_chance")]
+    assert task.windows is not None
+    target = Target(model.target, held.truth, model.classes)
+    windows = task.windows.take(held.rows)
+    tested, resamples, verdict = external_verdict(held, windows, target, task.are_new_events, seed)
+    main = Scored(model.name, "main", SCHEME, tested, resamples)
+    return [main, chance_beside(main)], [verdict]

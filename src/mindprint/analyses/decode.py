@@ -14,20 +14,38 @@ from mindprint.analyses.settings import DecodeSettings
 from mindprint.analyses.supervised import Candidate, Supervised, splitting_of
 from mindprint.catalogue.features import Options
 from mindprint.catalogue.recipes import Recipe, recipes_for, require_libraries
-from mindprint.cohort import Cohort, Events
+from mindprint.cohort import Cohort, Events, Ledger
 from mindprint.cohort.roles import Roles
+from mindprint.errors import InputError
 from mindprint.evaluate import engine, event_splits, scoring, window_tests
-from mindprint.evaluate.event_design import EventDesign, Untestable, event_design, untested
+from mindprint.evaluate.event_design import (
+    EventDesign,
+    Untestable,
+    event_design,
+    timing_of,
+    untested,
+)
+from mindprint.evaluate.event_numbers import (
+    number_column,
+    scorable_numbers,
+    states_with_numbers,
+    within_person,
+)
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.leaks import as_white_noise
 from mindprint.evaluate.schemes import AUTO
 from mindprint.evaluate.splits import Fold, Scheme, named_scheme
 from mindprint.evaluate.tables import Scored, chance_beside
-from mindprint.evaluate.targets import class_target
+from mindprint.evaluate.targets import Target, class_target
 from mindprint.evaluate.time_course import time_course
 from mindprint.evaluate.verdicts import Verdict
 from mindprint.samples.samples import SampleInfo, Samples
-from mindprint.samples.window_measures import WhitenedSeries, WindowMeasure, WindowSeries
+from mindprint.samples.window_measures import (
+    TrialSeries,
+    WhitenedSeries,
+    WindowMeasure,
+    WindowSeries,
+)
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.samples.windows import Windows
 from mindprint.saving.trained import TrainedModel
@@ -36,11 +54,13 @@ _RELABELLINGS_IF_QUICK = 20
 _RELABELLINGS_IF_SLOW = 2
 _QUICK_WORK = 1e9
 _MOST_PERSON_FOLDS = 10
+# A window starts once the response has risen, and so ends about when it has fallen again.
+_RESPONSE_TAIL_S = 8.0
 
 
 @takes_keywords(DecodeSettings)
 def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) -> Decoding:
-    """Decode the states of events, in new people and on new events, beside a control.
+    """Decode events' states or numbers, in new people and on new events, beside a control.
 
     Parameters
     ----------
@@ -48,6 +68,7 @@ def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) ->
         From `load` or `Cohort.from_arrays`, with series and their repetition time.
     events
         A table with `onset`, `duration` and `trial_type`, its path, or a BIDS folder of them.
+        With `target`, that column's numbers are decoded, and scored within each person.
 
     Returns
     -------
@@ -61,7 +82,8 @@ def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) ->
     >>> mindprint.decode(cohort, events, relabellings=0).answer("new_events")
     'yes'
     """
-    recipes = recipes_for(settings.model, settings.features, windows=True)
+    features = settings.features or (() if settings.target is None else (TrialSeries.name,))
+    recipes = recipes_for(settings.model, features, windows=True)
     require_libraries(recipes, settings.device, settings.explain)
     chosen, roles = with_roles(prepare(cohort, settings), settings)
     chosen = splitting_of(settings).people(chosen)
@@ -85,9 +107,8 @@ class _Decoding:
         self.recipes = recipes
         self.roles = roles
         self.people = SampleInfo.of(cohort, self.roles)
-        spec = WindowSpec.of(cohort, events, settings.lag, settings.window)
-        self.windows = windows = Windows.of(cohort, events, spec, self.people)
-        self.target = class_target("state", windows.plan["state"], settings.positive)
+        self.measured, self.kept, self.target = self._windows_and_target(events)
+        self.windows = windows = self.measured.take(self.kept)
         self.units = windows.info.groups
         leaks_timing = settings.leak in ("time-locked", "time-locked-noise")
         self.is_time_locked = leaks_timing or settings.isfc_reference == "time-locked"
@@ -98,13 +119,37 @@ class _Decoding:
                 settings.cv.replace(AUTO, "kfold:5"),
                 self.units,
                 0 * self.units,
-                self.target.values,
+                self.target.values if self.target.classes else None,
                 settings.seed,
             )
         else:
             of_people = splitting_of(settings).scheme(cohort, self.people, None, settings.seed)
             self.scheme = self._of_windows(of_people)
         self.supervised = Supervised(cohort, settings, self.target, self.scheme, windows.names())
+
+    def _windows_and_target(self, events: Events) -> tuple[Windows, np.ndarray, Target]:
+        """All windows, the rows that can be scored, and their target.
+
+        A window without a value is still measured, so that no feature depends on the target.
+        """
+        settings = self.settings
+        if settings.target is not None:
+            name = number_column(events, settings.target)
+            events = replace(events, ledger=Ledger()).of_states(states_with_numbers(events, name))
+            self.cohort.ledger.entries.extend(events.ledger.entries)
+        tail_s = _RESPONSE_TAIL_S if TrialSeries() in self.recipes[0].measures else 0
+        spec = WindowSpec.of(self.cohort, events, settings.lag, settings.window, tail_s)
+        windows = Windows.of(self.cohort, events, spec, self.people)
+        if settings.target is None:
+            target = class_target("state", windows.plan["state"], settings.positive)
+            return windows, np.arange(len(windows.plan)), target
+        values = scorable_numbers(windows, name)
+        rows = np.flatnonzero(~np.isnan(values))
+        if not len(rows):
+            raise InputError(
+                f"{name} varies within nobody's events. For one value a person, use predict."
+            )
+        return windows, rows, Target(name, values[rows])
 
     def run(self) -> Decoding:
         settings = self.settings
@@ -119,12 +164,7 @@ class _Decoding:
             held, explained = self.supervised.cross_validate(candidate, candidate is main)
             scored += self._beside_control(candidate, held, KNOWN_EVENTS, folds, resamples)
             explanations += explained
-        real, control = scored[0].held, scored[1].held
-        beyond = window_tests.recognition_verdict(real, self.units, resamples, control)
-        verdicts = [window_tests.recognition_verdict(real, self.units, resamples), beyond]
-        if self._leaks(main.recipe):
-            # Where the features give the event away, the control is what chance comes to.
-            verdicts[0] = beyond._replace(question="above_chance")
+        verdicts = self._recognition_verdicts(*scored[:2])
         scored.append(chance_beside(scored[0]))
         model = None
         if settings.leak:
@@ -138,14 +178,11 @@ class _Decoding:
             tables |= groups | self._relabelled(main, tables["scores"])
         if not settings.leak and not self._leaks(main.recipe):
             general = self._candidate(main.recipe, known_events=False)
-            tables |= time_course(
-                general.pipeline,
-                main.recipe.measures,
-                main.samples,
-                self.windows,
-                self.target,
-                folds,
-            )
+            if self.target.classes:
+                measures = main.recipe.measures
+                tables |= time_course(
+                    general.pipeline, measures, main.samples, self.windows, self.target, folds
+                )
             model = self._trained(main, general, verdicts[0].answer)
         return Decoding(
             analysis="decode",
@@ -161,17 +198,32 @@ class _Decoding:
             window=self.windows.spec,
         )
 
+    def _recognition_verdicts(self, real: Scored, control: Scored) -> list[Verdict]:
+        # Known events may be recognised by their time, but a number is not thereby decoded.
+        timing = None if self.target.classes else timing_of(self.windows, self.target)
+        above, beyond = (
+            window_tests.recognition_verdict(real.held, other, self.units, real.resamples, timing)
+            for other in (None, control.held)
+        )
+        if self._leaks(self.recipes[0]):
+            # Where the features give the event away, the control is what chance comes to.
+            above = beyond._replace(question="above_chance")
+        return [above, beyond]
+
     def _leaks(self, recipe: Recipe) -> bool:
         """Whether the features themselves say which event a window is from."""
         return self.is_time_locked and "isfc" in recipe.features
 
-    def _measure(self, measures: tuple[WindowMeasure, ...], shifted: bool) -> Samples:
-        samples = self.windows.samples(measures, self.settings.seed if shifted else None)
-        samples.note_gaps(self.cohort.ledger)
-        info = replace(samples.info, groups=self.units)
-        if shifted and WindowSeries() in measures:
-            info = replace(info, unshifted=self.samples(measures, False).X)
-        return replace(samples, info=info)
+    def _measure(self, measures: tuple[WindowMeasure, ...]) -> tuple[Samples, Samples]:
+        """The samples, and their control."""
+        both = self.measured.with_control(measures, self.settings.seed)
+        if len(self.kept) < len(self.measured.plan):
+            both = [samples.take(self.kept) for samples in both]
+        real, shifted = both
+        real.note_gaps(self.cohort.ledger)
+        info = replace(real.info, groups=self.units)
+        unshifted = real.X if WindowSeries() in measures else None
+        return replace(real, info=info), replace(shifted, info=replace(info, unshifted=unshifted))
 
     def _of_windows(self, of_people: Scheme) -> Scheme:
         person = self.windows.person
@@ -186,7 +238,7 @@ class _Decoding:
         return Scheme(of_people.name, tested, of_people.cells[person])
 
     def _candidate(self, recipe: Recipe, known_events: bool) -> Candidate:
-        samples = self.samples(recipe.measures, False)
+        samples, _ = self.samples(recipe.measures)
         options = Options(
             len(self.target.classes or ()),
             self.settings.seed,
@@ -206,11 +258,12 @@ class _Decoding:
         resamples: scoring.Resamples,
     ) -> list[Scored]:
         name = candidate.recipe.name
-        shifted = self.samples(candidate.recipe.measures, True)
+        _, shifted = self.samples(candidate.recipe.measures)
         control = engine.cross_validate(
             candidate.pipeline, shifted, self.target, folds, label=f"Fitting {name}'s control"
         )
         role = "main" if candidate.recipe is self.recipes[0] else "comparison"
+        held, control = (within_person(one, self.windows.info.person) for one in (held, control))
         return [
             Scored(name, role, scheme, held, resamples),
             Scored(f"{name} (shifted)", "control", scheme, control, resamples),
@@ -232,29 +285,26 @@ class _Decoding:
                 real.held, control.held, design, real.resamples
             )
         except Untestable as why:
-            verdict = untested("new_events", why, self.cohort.ledger)
+            verdict = untested(why, self.cohort.ledger)
         return scored, verdict, tables
 
     def _event_design(self) -> EventDesign:
         if self._leaks(self.recipes[0]):
             raise Untestable("a time-locked reference needs to know the event")
         trained_on = np.unique(np.concatenate([fold.train for fold in self.scheme.folds]))
-        whitened = self.samples((WhitenedSeries(),), False)
-        return event_design(self.windows, self.target.values, whitened, trained_on)
+        whitened, _ = self.samples((WhitenedSeries() if self.target.classes else TrialSeries(),))
+        return event_design(self.windows, self.target, whitened, trained_on)
 
     def _score_new_events(self, design: EventDesign) -> list[Scored]:
         seed = self.settings.seed
-        states = self.target.values
         people = [fold for fold in self.scheme.folds if fold.repeat == 0]
         if len(people) > _MOST_PERSON_FOLDS:
             units = self.people.groups
             five = named_scheme("kfold:5", units, 0 * units, None, seed)
             people = list(self._of_windows(five).folds)
-        folds = event_splits.new_event_folds(
-            people, self.windows, design, states, self.settings.gap
-        )
+        folds = event_splits.new_event_folds(people, self.windows, design, self.settings.gap)
         rows = np.concatenate([fold.test for fold in folds])
-        resamples = window_tests.event_resamples(self.units, design, rows, states, seed)
+        resamples = window_tests.event_resamples(self.units, design, rows, seed)
         scored = []
         for recipe in self.recipes:
             if self._leaks(recipe):
@@ -267,6 +317,8 @@ class _Decoding:
 
     def _relabelled(self, main: Candidate, scores: pd.DataFrame) -> Tables:
         """How well the main model does on known events, with their states dealt out at random."""
+        if not self.target.classes:
+            return {}
         folds = self.scheme.folds
         count = self.settings.relabellings
         if count is None:
@@ -280,7 +332,7 @@ class _Decoding:
             held = engine.cross_validate(
                 main.pipeline, main.samples, target, folds, label="Relabelled events"
             )
-            metrics = ("accuracy", window_tests.METRIC)
+            metrics = ("accuracy", window_tests.metric_of(held))
             rows.append({metric: scoring.point(held, metric) for metric in metrics})
         if not rows:
             return {}
@@ -297,10 +349,11 @@ class _Decoding:
         supervised = self.supervised
         events = self.windows.events
         shared = events.table if events.is_shared else pd.DataFrame()
-        differs = known.recipe.kind == "template"
+        differs = known.recipe.kind == "template" and self.target.classes
         return replace(
             supervised.trained(known, supervised.final_fit(known), above_chance),
             window=self.windows.spec,
+            states=tuple(events.table["state"].unique()),
             events={str(name): column.tolist() for name, column in shared.items()},
             for_new_events=supervised.final_fit(general).pipeline if differs else None,
         )

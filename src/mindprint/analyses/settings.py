@@ -165,7 +165,7 @@ class WindowSettings(Settings):
     lag: Seconds = 4.0
     """Haemodynamic lag in seconds."""
     window: Seconds | None = Field(None, gt=0)
-    """Window length in seconds; by default the median event's."""
+    """Window length in seconds; by default the median event's, and 8 more for decode --target."""
 
 
 class SupervisedSettings(CohortSettings, WindowSettings, ModelSettings):
@@ -196,6 +196,8 @@ class PredictSettings(
 
 
 class DecodeSettings(SupervisedSettings):
+    target: str | None = None
+    """A column of the events table: decode its numbers, within person, instead of the states."""
     isfc_reference: Literal["blind", "time-locked"] = "blind"
     """time-locked tells the model which event a window is from, as the movie paper did."""
     gap: Seconds = Field(6.0, ge=0)

@@ -146,6 +146,9 @@ OF_WINDOWS = {
         window_measures.WhitenedSeries(),
         "the window's series, whitened by the person's own correlations",
     ),
+    "trials": FeatureEntry(
+        window_measures.TrialSeries(), "the window's whitened series, less its run's mean window"
+    ),
     "series": FeatureEntry(window_measures.WindowSeries(), "the window's series"),
     "activity": FeatureEntry(
         window_measures.Activity(), "each region's mean activity in the window"

@@ -123,9 +123,11 @@ def _two_input(layout: Layout, options: Options) -> Any:
 
 
 def _templates(layout: Layout, options: Options) -> Any:
-    is_timed = all(block.feature in ("series", "whitened") for block in layout)
+    is_timed = all(block.feature in ("series", "whitened", "trials") for block in layout)
     widths = tuple(block.n_units if is_timed else block.width for block in layout)
     build = _own("templates:TemplateDecoder", n_regions=widths, known_events=options.known_events)
+    if not options.n_classes:
+        build = _own("trial_regression:TrialRegressor", n_regions=widths)
     return build(layout, options)
 
 
@@ -171,6 +173,7 @@ MODELS = {
     ),
     "template": ModelEntry(
         "noise-whitened template matching",
+        _templates,
         _templates,
         of_people=None,
         of_windows="whitened",

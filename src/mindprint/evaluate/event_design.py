@@ -7,8 +7,10 @@ import pandas as pd
 
 from mindprint.cohort import Ledger
 from mindprint.errors import listing
+from mindprint.evaluate.event_numbers import halves
 from mindprint.evaluate.event_timing import Timing, follows_time, shared_moments
 from mindprint.evaluate.stimuli import alike_in_scans, joined, stimulus_columns
+from mindprint.evaluate.targets import Target
 from mindprint.evaluate.verdicts import Verdict
 from mindprint.features.layout import column_slices
 from mindprint.samples.samples import Samples
@@ -25,10 +27,12 @@ class EventDesign:
 
     `groupings` has each window's event. Where stimuli move about in a fixed order of states,
     joining the two would leave one event per state, so there are two groupings, and a new event is
-    new in both. Only windows that are `known` to show a certain stimulus take part.
+    new in both. Only windows that are `known` to show a certain stimulus take part. The `states`
+    of a numeric target are its low and high values.
     """
 
     groupings: tuple[np.ndarray, ...]
+    states: np.ndarray
     known: np.ndarray
     timing: Timing
 
@@ -39,11 +43,12 @@ class EventDesign:
 
 
 def event_design(
-    windows: Windows, states: np.ndarray, whitened: Samples, learn_from: np.ndarray
+    windows: Windows, target: Target, whitened: Samples, learn_from: np.ndarray
 ) -> EventDesign:
     """Repeats that no column names are sought in the `whitened` series of rows `learn_from`."""
     ledger = windows.cohort.ledger
-    stimuli, known = _named_stimuli(windows, states)
+    states = _states(windows, target)
+    stimuli, known = _named_stimuli(windows, target)
     stimuli = _with_repeats(stimuli, states, whitened, learn_from[known[learn_from]], windows)
     _require_two_each(stimuli[known], states[known], "has only one stimulus")
     moments = shared_moments(windows.plan, states)
@@ -61,28 +66,44 @@ def event_design(
     timing = Timing.of(windows.plan, moments)
     if words := follows_time(timing, states):
         raise Untestable(f"the states follow {words} too closely to be told from it")
-    return EventDesign(tuple(_in_time(own, windows) for own in groupings), known, timing)
+    return EventDesign(tuple(_in_time(own, windows) for own in groupings), states, known, timing)
 
 
-def untested(question: str, why: Untestable, ledger: Ledger) -> Verdict:
+def untested(why: Untestable, ledger: Ledger) -> Verdict:
     reason = f"new events could not be tested, as {why}"
     ledger.add("left out", reason, code="new_events_untested", caution=True)
-    return Verdict(question, test=str(why))
+    return Verdict("new_events", test=str(why))
 
 
-def _named_stimuli(windows: Windows, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def timing_of(windows: Windows, target: Target) -> Timing:
+    return Timing.of(windows.plan, shared_moments(windows.plan, _states(windows, target)))
+
+
+def has_own_numbers(windows: Windows, target: Target) -> bool:
+    """Whether people differ both in their events' times and in the numbers that go with them."""
+    if target.classes or windows.events.is_shared:
+        return False
+    return bool(pd.Series(target.values).groupby(windows.event).nunique().max() > 1)
+
+
+def _states(windows: Windows, target: Target) -> np.ndarray:
+    return target.values if target.classes else halves(windows, target.values)
+
+
+def _named_stimuli(windows: Windows, target: Target) -> tuple[np.ndarray, np.ndarray]:
     """Each window's stimulus, and whether the events table tells it."""
-    columns = stimulus_columns(windows.details(), states)
+    details = windows.details().drop(columns=target.name, errors="ignore")
+    columns = stimulus_columns(details, target.values)
     names = list(columns.values())
-    if windows.events.names_stimuli:
+    if windows.events.names_stimuli and not has_own_numbers(windows, target):
         # An event may be only a place in a shared order, which people fill with other stimuli.
         event = windows.event
         n_shown = pd.DataFrame(columns, index=event).groupby(level=0).transform("nunique")
         names.append(np.where((n_shown > 1).any(axis=1), -1, event))
     if not names:
         raise Untestable(
-            "people had their own orders, and no column says which stimulus is which; add a "
-            "stim_file column"
+            "people had their own sequences of events, and no column says which stimulus is "
+            "which; add a stim_file column"
         )
     known = np.max(names, axis=0) >= 0
     ledger = windows.cohort.ledger
@@ -90,7 +111,7 @@ def _named_stimuli(windows: Windows, states: np.ndarray) -> tuple[np.ndarray, np
         reason = f"{(~known).sum()} windows of no named stimulus, from the test on new events"
         ledger.add("left out", reason, code="unnamed_stimulus", caution=True)
     stimuli = joined(names)
-    if columns and stimuli.max() < windows.event.max():
+    if columns and stimuli.max() + 1 < windows.plan["event"].nunique():
         reason = f"events with the same {listing(columns)} count as one new event"
         ledger.add("noted", reason, code="stimulus_columns")
     return stimuli, known

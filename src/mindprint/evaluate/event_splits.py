@@ -17,7 +17,7 @@ _MOST_ATTEMPTS = 50
 
 
 def new_event_folds(
-    people: Sequence[Fold], windows: Windows, design: EventDesign, y: np.ndarray, gap_s: float
+    people: Sequence[Fold], windows: Windows, design: EventDesign, gap_s: float
 ) -> tuple[Fold, ...]:
     """Each fold of people, once per round of held-out events.
 
@@ -25,6 +25,7 @@ def new_event_folds(
     neighbouring ones. Folds of people pair the events up differently, and no window is tested
     twice. Training windows within `gap_s` of a held-out event are left out.
     """
+    y = design.states
     n_states = y.max() + 1
     known = design.known
     groupings = [np.unique(own[known], return_inverse=True)[1] for own in design.groupings]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
+from mindprint.evaluate.event_numbers import z_scores
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.splits import joint_codes
 from mindprint.evaluate.verdicts import LEVEL
@@ -26,7 +27,11 @@ def shared_moments(plan: pd.DataFrame, states: np.ndarray) -> np.ndarray | None:
 
     Whatever happens to everyone at one moment is common to those windows, as a stimulus is.
     """
-    place = plan["stretch" if _is_blocked(plan, states) else "place"].to_numpy()
+    place = plan["place"].to_numpy()
+    if _is_blocked(plan, states):
+        runs = [plan["person"], plan["run"]]
+        changes = pd.Series(states).groupby(runs).diff().fillna(0) != 0
+        place = changes.groupby(runs).cumsum().to_numpy()
     if _agreement(place, states) > _SAME_ORDER_IN_ALL_RUNS:
         return joint_codes(place, states)
     in_run = joint_codes(_run_numbers(plan), place)
@@ -92,17 +97,17 @@ class Timing:
         return cls(_run_names(plan), when["run"].to_numpy(int), step, moment)
 
     def around(self, rows: np.ndarray, values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-        """The mean of `values` (row, state) at the moments around a row's own, at many scales."""
+        """The mean of centred (row, column) `values` around each row's moment, at many scales."""
         run = self.run[rows]
         step = self.step[rows]
-        grid = np.zeros((values.shape[1], len(self.run_names), _TIME_BINS))
-        np.add.at(grid.transpose(1, 2, 0), (run, step), values)
-        own = pd.DataFrame(values).groupby(self.moment[rows]).transform("sum").to_numpy()
+        counted = np.column_stack([values, np.ones(len(rows))])
+        grid = np.zeros((counted.shape[1], len(self.run_names), _TIME_BINS))
+        np.add.at(grid.transpose(1, 2, 0), (run, step), counted)
+        own = pd.DataFrame(counted).groupby(self.moment[rows]).transform("sum").to_numpy()
         for words, over_runs, over_time in _kernels(self.run_names):
             near = (over_runs @ grid @ over_time)[:, run, step].T - own
-            # The floor guesses evenly where nothing is near, and outweighs rounding.
-            near = np.maximum(near, 0) + 1e-9
-            yield words, near / near.sum(axis=1, keepdims=True)
+            # Where nothing is near, the floor outweighs rounding.
+            yield words, near[:, :-1] / (near[:, -1:] + 1e-9)
 
 
 def _kernels(runs: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -130,7 +135,7 @@ def _kernels(runs: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 def follows_time(timing: Timing, states: np.ndarray) -> str | None:
     """In words, what about their time all but gives the states away, if anything does."""
     truth = np.eye(states.max() + 1)[states]
-    for words, nearby in timing.around(np.arange(len(states)), truth):
+    for words, nearby in timing.around(np.arange(len(states)), truth - truth.mean(axis=0)):
         real, guessed = _centred(states, truth, nearby)
         left = _without(guessed, real)
         if np.vdot(real, guessed) > 0 and np.vdot(left, left) < _LEAST_LEFT * np.vdot(real, real):
@@ -139,35 +144,39 @@ def follows_time(timing: Timing, states: np.ndarray) -> str | None:
 
 
 def explained_by_time(
-    timing: Timing, held: HeldOut, events: np.ndarray, crossed: bool
+    timing: Timing, held: HeldOut, units: np.ndarray, crossed: bool
 ) -> str | None:
     """In words, what about the events' time could account for a decoder's score, if anything.
 
     A drift makes the decoder call an event as it calls those around it. So its calls are regressed
-    on the true states, given the calls or the states around. Errors are summed per event, and
-    their variance is doubled if folds are `crossed`.
+    on the truth, given the calls or the truths around. Errors are summed over each of the numbered
+    `units`, and their variance is doubled if folds are `crossed`.
     """
-    one_hot = np.eye(held.outputs.shape[1])
-    truth = one_hot[held.truth]
-    calls = one_hot[held.outputs.argmax(axis=1)]
+    if held.is_classes:
+        one_hot = np.eye(held.outputs.shape[1])
+        parts = [one_hot[held.truth], one_hot[held.outputs.argmax(axis=1)]]
+    else:
+        parts = [z_scores(own, held.strata)[:, None] for own in (held.truth, held.outputs[:, 0])]
+    truth, calls = (part - part.mean(axis=0) for part in parts)
+    equals = held.truth if held.is_classes else held.strata
     for words, nearby in chain(timing.around(held.rows, calls), timing.around(held.rows, truth)):
-        real, called, guessed = _centred(held.truth, truth, calls, nearby)
+        real, called, guessed = _centred(equals, truth, calls, nearby)
         # What guesses no better than chance cannot have flattered the decoder.
         if np.vdot(real, guessed) <= 1e-9:
             continue
         real = _without(guessed, real)
         called = _without(guessed, called)
-        errors = np.bincount(events, (real * _without(real, called)).sum(axis=1))
-        freedom = len(errors) - 3
+        errors = np.bincount(units, (real * _without(real, called)).sum(axis=1))
+        freedom = max(len(errors) - 3, 1)
         variance = (2 if crossed else 1) * (errors**2).sum() * len(errors) / freedom
         if stdtr(freedom, -np.vdot(real, called) / np.sqrt(variance + 1e-12)) > LEVEL:
             return words
     return None
 
 
-def _centred(states: np.ndarray, *parts: np.ndarray) -> list[np.ndarray]:
-    """Centred and scaled so that every state weighs the same, as in balanced accuracy."""
-    weights = 1 / np.bincount(states)[states]
+def _centred(equals: np.ndarray, *parts: np.ndarray) -> list[np.ndarray]:
+    """Centred, and scaled so that the `equals` (states, or people) weigh alike, as in scores."""
+    weights = 1 / np.bincount(equals)[equals]
     return [
         (part - np.average(part, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
         for part in parts

@@ -48,20 +48,21 @@ def usual_state(groups: np.ndarray, states: np.ndarray) -> np.ndarray:
     return np.asarray(counts.argmax(axis=1))
 
 
-def stimulus_columns(details: pd.DataFrame, states: np.ndarray) -> dict[str, np.ndarray]:
+def stimulus_columns(details: pd.DataFrame, truth: np.ndarray) -> dict[str, np.ndarray]:
     """Per column that names stimuli, each window's stimulus, or -1 where the cell is empty.
 
-    A column does so if its name says it, or if it has many values, each under one state only.
+    A column does so if its name says it, or if many values recur in it, each with one `truth`.
     A few stimuli that are shown in every state, such as a fixation cross, name nothing.
     """
     found = {}
     for name, column in details.items():
         codes, values = pd.factorize(column)
-        is_pure = pd.Series(states).groupby(codes).transform("nunique").to_numpy() == 1
+        is_pure = pd.Series(truth).groupby(codes).transform("nunique").to_numpy() == 1
         plain = plain_name(name)
         is_named = _STIMULUS_WORDS.search(plain) and not _PROPERTY_WORDS.search(plain)
-        has_many = len(values) >= max(LEAST_EVENTS, len(np.unique(states)) + 1)
-        is_label = has_many and not _is_measurement(column)
+        has_many = len(values) >= LEAST_EVENTS
+        recurs = len(np.unique(truth)) < len(values) <= np.count_nonzero(codes >= 0) / 2
+        is_label = has_many and recurs and not _is_measurement(column)
         if is_named:
             found[str(name)] = np.where(is_pure | has_many, codes, -1)
         elif is_pure[codes >= 0].all() and (plain in _EVENT_NAMES or is_label):
@@ -106,10 +107,10 @@ def alike_in_scans(X: np.ndarray, stimuli: np.ndarray, states: np.ndarray) -> np
 
 
 def _clusters(pairs: np.ndarray, evidence: float, freedom: float) -> np.ndarray:
-    """Sure repeats always go together, and likely ones while enough events remain to test."""
+    """Sure repeats always go together, and likely ones where a state has events to spare."""
     tree = linkage(pairs.max() - pairs, "average")
     links = stdtr(freedom, tree[:, 2] - pairs.max())
     n = len(tree) + 1
     sure, likely = (n - np.sum((evidence <= q) & (links <= p)) for q, p in (_SURE, _LIKELY))
-    count = min(sure, max(likely, LEAST_EVENTS))
+    count = min(sure, max(likely, LEAST_EVENTS)) if n >= 2 * LEAST_EVENTS else sure
     return np.arange(n) if count == n else np.asarray(fcluster(tree, count, "maxclust"))

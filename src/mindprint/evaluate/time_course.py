@@ -58,7 +58,8 @@ def time_course(
     fitted = next(fit_all(pipeline, samples, [FitRequest(fold.train, target.values[fold.train])]))
     first_window = pd.Series(fold.test, tested["person"]).groupby(level=0).first()
     info = windows.info.take(first_window[plan["person"]].to_numpy())
-    outputs = fitted.pipeline.outputs(Samples(*measure_windows(cohort, plan, spec, measures), info))
+    (X,), layout = measure_windows(cohort, plan, spec, measures)
+    outputs = fitted.pipeline.outputs(Samples(X, layout, info))
     means = outputs.reshape(len(people), len(moments), -1).mean(axis=0)
     table = pd.DataFrame(means, columns=[f"p_{state}" for state in target.classes or ()])
     return {

@@ -1,32 +1,60 @@
 """The verdicts of a decoding: over people for known events, over events for new ones."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtr
 
 from mindprint.evaluate import scoring
 from mindprint.evaluate.association import mean_above_zero_p
-from mindprint.evaluate.event_design import EventDesign, Untestable
-from mindprint.evaluate.event_timing import explained_by_time
+from mindprint.evaluate.event_design import (
+    EventDesign,
+    Untestable,
+    event_design,
+    has_own_numbers,
+    timing_of,
+    untested,
+)
+from mindprint.evaluate.event_numbers import within_person, z_scores
+from mindprint.evaluate.event_timing import Timing, explained_by_time
 from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.scoring import Estimate, Resamples
 from mindprint.evaluate.stimuli import LEAST_EVENTS, usual_state
+from mindprint.evaluate.targets import Target
 from mindprint.evaluate.verdicts import Verdict, decide
 from mindprint.runtime.randomness import Stream, generator
+from mindprint.samples.window_measures import WhitenedSeries
+from mindprint.samples.windows import Windows
 
-METRIC = "balanced_accuracy"
+_TIME_EXPLAINS = "the target follows {}, which could explain the score"
+
+
+def metric_of(held: HeldOut) -> str:
+    """The quantity that every verdict on these predictions is about."""
+    return "balanced_accuracy" if held.is_classes else scoring.main_metric(held)
 
 
 def recognition_verdict(
-    held: HeldOut, units: np.ndarray, resamples: Resamples, control: HeldOut | None = None
+    held: HeldOut,
+    control: HeldOut | None,
+    units: np.ndarray,
+    resamples: Resamples,
+    timing: Timing | None = None,
 ) -> Verdict:
-    """`above_chance` on known events or, given the control, `beyond_control`."""
+    """`above_chance` on known events or, given the control, `beyond_control`.
+
+    With a `timing`, a yes stands only if the time of the events does not account for it.
+    """
     codes = np.unique(units[held.rows], return_inverse=True)[1]
     merit, effect = _gain(held, control, resamples)
     p_value = mean_above_zero_p(np.bincount(codes, merit), resamples.crossed)
-    if control is None:
-        return decide("above_chance", effect, p_value, METRIC, "a test over people")
-    test = "a test over people, paired with the control"
-    return decide("beyond_control", effect, p_value, METRIC, test, _merit(held).sum() > 0)
+    question = "above_chance" if control is None else "beyond_control"
+    test = "a test over people"
+    verdict = decide(question, effect, p_value, metric_of(held), test, _merit(held).sum() > 0)
+    if verdict.answer != "yes" or timing is None:
+        return verdict
+    words = explained_by_time(timing, held, codes, resamples.crossed)
+    return Verdict(question, test=_TIME_EXPLAINS.format(words)) if words else verdict
 
 
 def new_events_verdict(
@@ -47,12 +75,39 @@ def new_events_verdict(
     merit, effect = _gain(held, control, resamples)
     p_value = max(_sign_flip_p(np.bincount(own, merit), resamples.crossed) for own in groupings)
     test = f"a test over {count} events"
-    verdict = decide("new_events", effect, p_value, METRIC, test, _merit(held).sum() > 0)
+    verdict = decide("new_events", effect, p_value, metric_of(held), test, _merit(held).sum() > 0)
     if verdict.answer == "yes":
         for events in groupings:
             if words := explained_by_time(design.timing, held, events, resamples.crossed):
-                raise Untestable(f"the states follow {words}, which could explain the score")
+                raise Untestable(_TIME_EXPLAINS.format(words))
     return verdict
+
+
+def external_verdict(
+    held: HeldOut, windows: Windows, target: Target, are_new_events: bool, seed: int
+) -> tuple[HeldOut, Resamples, Verdict]:
+    """`above_chance` of a saved decoder, with the predictions and resamples that it rests on.
+
+    `windows` and `target` are those of `held.rows`. New events are the sample, unless they are
+    each person's own trials with their own numbers.
+    """
+    rows = np.arange(len(held.rows))
+    units = windows.info.groups
+    own = within_person(replace(held, rows=rows), windows.info.person)
+    resamples = scoring.resample(units, False, seed)
+    if not are_new_events or has_own_numbers(windows, target):
+        timing = None if target.classes else timing_of(windows, target)
+        verdict = recognition_verdict(own, None, units, resamples, timing)
+    else:
+        try:
+            design = event_design(windows, target, windows.samples([WhitenedSeries()]), rows)
+            own = own.take(design.known)
+            resamples = replace(event_resamples(units, design, own.rows, seed), crossed=False)
+            verdict = new_events_verdict(own, None, design, resamples)
+        except Untestable as why:
+            verdict = untested(why, windows.cohort.ledger)
+    tested = replace(own, rows=held.rows[own.rows])
+    return tested, resamples, verdict._replace(question="above_chance")
 
 
 def _sign_flip_p(gains: np.ndarray, crossed: bool) -> float:
@@ -61,7 +116,7 @@ def _sign_flip_p(gains: np.ndarray, crossed: bool) -> float:
 
 
 def event_resamples(
-    units: np.ndarray, design: EventDesign, rows: np.ndarray, states: np.ndarray, seed: int
+    units: np.ndarray, design: EventDesign, rows: np.ndarray, seed: int
 ) -> Resamples:
     """Draw people, and independently the events of each state, for the predictions of `rows`."""
     rng = generator(seed, Stream.EVENT_BOOTSTRAP)
@@ -69,7 +124,7 @@ def event_resamples(
     counts = [len(np.unique(units[rows]))]
     for grouping in design.groupings:
         events = grouping[rows]
-        usual = usual_state(events, states[rows])[events]
+        usual = usual_state(events, design.states[rows])[events]
         for state in np.unique(usual):
             weights[:, usual == state] *= scoring.unit_weights(events[usual == state], rng)
         counts.append(len(np.unique(events)))
@@ -81,11 +136,19 @@ def _gain(
 ) -> tuple[np.ndarray, Estimate]:
     """The gain over the control or, with none, over chance: each prediction's part, and in all."""
     if control is None:
-        return _merit(held), scoring.above_chance(held, METRIC, resamples)
-    return _merit(held) - _merit(control), scoring.gain(held, control, METRIC, resamples)
+        return _merit(held), scoring.above_chance(held, metric_of(held), resamples)
+    return _merit(held) - _merit(control), scoring.gain(held, control, metric_of(held), resamples)
 
 
 def _merit(held: HeldOut) -> np.ndarray:
-    """Each prediction's part in balanced accuracy above chance; guessing earns zero on average."""
-    called, k = held.outputs.argmax(axis=1), held.outputs.shape[1]
-    return np.asarray(((called == held.truth) - 1 / k) / np.bincount(held.truth)[held.truth] / k)
+    """Each prediction's part in the score above chance; guessing earns zero on average."""
+    if held.is_classes:
+        k = held.outputs.shape[1]
+        is_right = held.outputs.argmax(axis=1) == held.truth
+        counts = np.bincount(held.truth)
+        return np.asarray((is_right - 1 / k) / counts[held.truth] / np.count_nonzero(counts))
+    person = held.strata
+    truth = z_scores(held.truth, person)
+    products = truth * z_scores(held.outputs[:, 0], person)
+    n_people = np.count_nonzero(np.bincount(person, truth**2))
+    return np.asarray(products / np.bincount(person)[person] / n_people)

@@ -82,7 +82,7 @@ def _up_to_the_model(
         branches, arrays = _fit_branches(pipeline, samples, fits, infos)
         inputs = [(X, np.arange(len(X))) for X in arrays]
     sets = [
-        TrainingSet(X, rows, fit.y, info.groups, pipeline.nuisance_design(info))
+        TrainingSet(X, rows, fit.y, info.groups, pipeline.nuisance_design(info), info.event)
         for (X, rows), fit, info in zip(inputs, fits, infos, strict=True)
     ]
     return [replace(pipeline, branches=own, choose_regions=None) for own in branches], sets

@@ -66,6 +66,17 @@ class WhitenedSeries(WindowSeries):
 
 
 @dataclass(frozen=True)
+class TrialSeries(WhitenedSeries):
+    """How a window departs from the mean of its run's, which holds what every event evokes."""
+
+    name = "trials"
+    shrinkage: float = 0.85
+
+    def compute(self, windows: np.ndarray) -> np.ndarray:
+        return np.asarray(windows - _mean(windows, axis=0))
+
+
+@dataclass(frozen=True)
 class Activity(WindowMeasure):
     name = "activity"
 
@@ -73,8 +84,7 @@ class Activity(WindowMeasure):
         return self._by_region(parcellation, 1)
 
     def compute(self, windows: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            return np.asarray(np.nansum(windows, axis=1) / (~np.isnan(windows)).sum(axis=1))
+        return _mean(windows, axis=1)
 
 
 @dataclass(frozen=True)
@@ -101,3 +111,12 @@ class WindowStatistics(WindowMeasure):
 
     def compute(self, windows: np.ndarray) -> np.ndarray:
         return node_statistics(windows)[:, [STATISTICS.index(name) for name in self.statistics]]
+
+
+def _mean(windows: np.ndarray, axis: int) -> np.ndarray:
+    """Skipping gaps; NaN where there is nothing else."""
+    means = windows.mean(axis=axis)
+    if not np.isnan(means).any():
+        return np.asarray(means)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(windows, axis=axis) / (~np.isnan(windows)).sum(axis=axis))

@@ -11,7 +11,7 @@ from mindprint.cohort.timing import require_clock
 from mindprint.errors import InputError, listing
 from mindprint.features.windows import volumes_at
 
-_PLAN_COLUMNS = ["person", "run", "event", "state", "onset", "duration", "place", "stretch"]
+_PLAN_COLUMNS = ["person", "run", "event", "state", "onset", "duration", "place"]
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class WindowSpec:
 
     @classmethod
     def of(
-        cls, cohort: Cohort, events: Events, lag_s: float, length_s: float | None
+        cls, cohort: Cohort, events: Events, lag_s: float, length_s: float | None, tail_s: float = 0
     ) -> "WindowSpec":
-        """At the cohort's median TR. Without a length, it is the median event's."""
+        """At the cohort's median TR. Without a length, it is the median event's and a tail."""
         require_clock(cohort, "Cutting windows at events")
         trs = [run.tr_s or 0 for runs in cohort.parcellations[0].runs for run in runs]
         step_s = float(np.median(trs))
-        length_s = length_s or float(np.nan_to_num(events.table["duration"].median()))
+        length_s = length_s or float(np.nan_to_num(events.table["duration"].median())) + tail_s
         return cls(lag_s, step_s, max(1, int(length_s / step_s + 0.5)))
 
     @property
@@ -44,7 +44,7 @@ class WindowSpec:
 def plan_windows(cohort: Cohort, events: Events, spec: WindowSpec) -> pd.DataFrame:
     """The usable windows: `person` (a position), `run`, `event`, `state`, `onset`, `duration`.
 
-    `place` counts a run's events, and `stretch` its unbroken sequences of one state.
+    `place` counts a run's events, those that are left out included.
     """
     all_runs = cohort.parcellations[0].runs
     if spec.n_volumes > max(len(run.values) for runs in all_runs for run in runs):
@@ -59,13 +59,7 @@ def plan_windows(cohort: Cohort, events: Events, spec: WindowSpec) -> pd.DataFra
             end_s = run.start_s + len(run.values) * (run.tr_s or 0)
             begun |= set(own["event"][own["onset"] < end_s])
             usable = _usable(cohort, position, run.name, own, spec)
-            states = own["state"].to_numpy()
-            own = own.assign(
-                person=position,
-                run=run.name,
-                place=np.arange(len(own)),
-                stretch=np.cumsum(states != np.roll(states, 1)) - (states[:1] != states[-1:]),
-            )
+            own = own.assign(person=position, run=run.name, place=np.arange(len(own)))
             tables.append(own[usable])
     _refuse_late(events, cohort, begun, spec)
     plan = pd.concat(tables, ignore_index=True)[_PLAN_COLUMNS]

@@ -35,10 +35,14 @@ class Windows:
     @classmethod
     def of(cls, cohort: Cohort, events: Events, spec: WindowSpec, people: SampleInfo) -> "Windows":
         plan = plan_windows(cohort, events, spec)
-        times = plan.groupby("event").agg({"run": "first", "onset": "median"})
+        # A count in each person's own order names nothing that people share, but the state.
+        is_in_place = plan["place"] == plan.groupby("event")["place"].transform("median")
+        shared = plan["event" if events.names_stimuli or is_in_place.mean() > 0.8 else "state"]
+        times = plan.groupby(shared).agg({"run": "first", "onset": "median"})
         names = times.sort_values(["run", "onset"]).index
-        event = names.get_indexer(plan["event"])
-        info = replace(people.take(plan["person"].to_numpy()), event=event)
+        event = names.get_indexer(shared)
+        run = plan.groupby(["person", "run"], sort=False).ngroup().to_numpy()
+        info = replace(people.take(plan["person"].to_numpy()), event=event, run=run)
         return cls(cohort, events, spec, plan, tuple(names), event, info)
 
     @property
@@ -50,9 +54,14 @@ class Windows:
         plan = self.plan.iloc[rows].reset_index(drop=True)
         return replace(self, plan=plan, event=self.event[rows], info=self.info.take(rows))
 
-    def samples(self, measures: Sequence[WindowMeasure], shift_seed: int | None = None) -> Samples:
-        X, layout = measure_windows(self.cohort, self.plan, self.spec, measures, shift_seed)
+    def samples(self, measures: Sequence[WindowMeasure]) -> Samples:
+        (X,), layout = measure_windows(self.cohort, self.plan, self.spec, measures)
         return Samples(X, layout, self.info)
+
+    def with_control(self, measures: Sequence[WindowMeasure], seed: int) -> list[Samples]:
+        """The samples, and then the same of series that are shifted in time."""
+        both, layout = measure_windows(self.cohort, self.plan, self.spec, measures, seed)
+        return [Samples(X, layout, self.info) for X in both]
 
     def names(self) -> pd.DataFrame:
         """Who and which event each window is, as result tables name them."""
@@ -86,15 +95,16 @@ def measure_windows(
     spec: WindowSpec,
     measures: Sequence[WindowMeasure],
     shift_seed: int | None = None,
-) -> tuple[np.ndarray, Layout]:
-    """With `shift_seed`, each run is first rotated in time by its own random amount."""
+) -> tuple[list[np.ndarray], Layout]:
+    """With `shift_seed` there is a second array, of runs each rotated by its own random amount."""
     layout = tuple(
         measure.block(parcellation, spec.n_volumes)
         for measure in measures
         for parcellation in cohort.parcellations
     )
     columns = block_columns(layout)
-    X = allocate(len(plan), sum(block.width for block in layout))
+    width = sum(block.width for block in layout)
+    arrays = [allocate(len(plan), width) for _ in range(1 if shift_seed is None else 2)]
     onsets = plan["onset"].to_numpy(float)
     runs = list(plan.groupby(["person", "run"]).indices.items())
     fractions = generator(shift_seed or 0, Stream.TIME_SHIFTS).random(len(runs))
@@ -104,14 +114,14 @@ def measure_windows(
         (position, name), rows = runs[number]
         own = runs_named(cohort, position, name)
         series = [standardise(run.values) for run in own]
-        if shift_seed is not None:
-            series = [shift(part, fractions[number], least_shift) for part in series]
         volumes = spec.volumes(own[0], onsets[rows])
         for measure in measures:
             parts = measure.prepare(series)
             for parcellation, part in zip(cohort.parcellations, parts, strict=True):
                 place = columns[measure.name, parcellation.name]
-                X[rows, place] = measure.compute(part[volumes]).reshape(len(rows), -1)
+                for X, is_control in zip(arrays, (False, True), strict=False):
+                    run = shift(part, fractions[number], least_shift) if is_control else part
+                    X[rows, place] = measure.compute(run[volumes]).reshape(len(rows), -1)
 
     on_threads(fill, range(len(runs)), "Cutting windows")
-    return X, layout
+    return arrays, layout

@@ -71,7 +71,13 @@ _STATISTICS = """
 """
 # What was fixed in the code, and is now stored.
 _CONSTANTS: dict[str, dict[str, Any]] = {
-    "trained-model": {"typical": None, "sessions": "pool", "sources": [], "lenders": {"dict": {}}},
+    "trained-model": {
+        "states": [],
+        "typical": None,
+        "sessions": "pool",
+        "sources": [],
+        "lenders": {"dict": {}},
+    },
     "logeuclid": {"shrinkage": 0.5},
     "partial": {"shrinkage": 0.1},
     "statistics": {"statistics": _STATISTICS.split()},

@@ -30,7 +30,7 @@ _FOREST = (
 _BOOSTED = "rounds depth learning_rate random_state booster_[byte]"
 _TRAINED = (
     "name pipeline measures regions band target classes[output]? expected[output] baseline[column] "
-    "above_chance cuts[cut]? site required grid window events for_new_events sessions "
+    "above_chance cuts[cut]? site required grid window states events for_new_events sessions "
     "sources lenders "
     "typical[term,output]?"
 )
@@ -92,6 +92,7 @@ _ROWS = (
     SavedType("statistics", "samples.measures:RegionStatistics", "statistics"),
     SavedType("window-series", "samples.window_measures:WindowSeries"),
     SavedType("window-whitened", "samples.window_measures:WhitenedSeries", "shrinkage"),
+    SavedType("window-trials", "samples.window_measures:TrialSeries", "shrinkage"),
     SavedType("window-activity", "samples.window_measures:Activity"),
     SavedType("window-fc", "samples.window_measures:WindowCorrelation"),
     SavedType("window-statistics", "samples.window_measures:WindowStatistics", "statistics"),
@@ -143,6 +144,7 @@ _ROWS = (
     SavedType("net-regressor", "models.elastic_net:ElasticNetRegressor", _NET),
     SavedType("cpm", "models.cpm:CPM", _CPM),
     SavedType("cpm-classifier", "models.cpm:CPMClassifier", f"{_CPM} {_CLASSES}"),
+    SavedType("trial-regressor", "models.trial_regression:TrialRegressor", f"n_regions {_LINEAR}"),
     SavedType("templates", "models.templates:TemplateDecoder", _TEMPLATES),
     SavedType(
         "tuned-classifier", "models.tuned:TunedClassifier", f"{_TUNED} {_CLASSES}", "estimator"

@@ -46,6 +46,8 @@ class TrainedModel:
     grid: RunGrid | None = None
     window: WindowSpec | None = None
     """Only a decoder has one."""
+    states: tuple[str, ...] = ()
+    """The states of the events that a decoder was trained on."""
     events: dict[str, Sequence[object]] = field(default_factory=dict)
     """The columns of a decoder's events table, if everyone saw the same events."""
     for_new_events: Pipeline | None = None

@@ -3,7 +3,8 @@
 from mindprint import plots
 from mindprint.analyses.results import KNOWN_EVENTS, NEW_EVENTS, RELABELLED_EVENTS, Decoding
 from mindprint.analyses.settings import DecodeSettings
-from mindprint.evaluate.window_tests import METRIC
+from mindprint.evaluate.metric_names import METRIC_NAMES
+from mindprint.evaluate.window_tests import metric_of
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import scores as shown
@@ -31,7 +32,11 @@ _SCHEMES = {KNOWN_EVENTS: ", on known events", NEW_EVENTS: ", on new events"}
 
 
 def page(result: Decoding) -> Page:
-    settings, states = result.settings, result.target.classes or ()
+    settings = result.settings
+    states = result.target.classes
+    charted = "accuracy" if states else _metric(result)
+    by_group = "accuracy" if states else "r"
+    chance = 1 / len(states) if states else 0
     is_locked = settings.isfc_reference == "time-locked" and "isfc" in result.recipes[0].features
     caution = (
         "Time-locked ISFC compares each window with a reference cut at its true event, which "
@@ -45,9 +50,9 @@ def page(result: Decoding) -> Page:
                 drawn(
                     plots.scores,
                     result,
-                    f"Accuracy in new people{words}, with 95% intervals.",
+                    f"{METRIC_NAMES[charted]} in new people{words}, with 95% intervals.",
                     name=f"scores_{s}",
-                    metric="accuracy",
+                    metric=charted,
                     scheme=s,
                 )
                 for s, words in _present(result)
@@ -66,11 +71,11 @@ def page(result: Decoding) -> Page:
             "Known events",
             shown.behaviour(result),
             _relabelled(result),
-            shown.learning_chart(result, "accuracy"),
+            shown.learning_chart(result, charted),
         ),
         *section(
             "Scores by event and group",
-            shown.group_charts(result, "accuracy", 1 / len(states), _SCHEMES),
+            shown.group_charts(result, by_group, chance, _SCHEMES),
             Table(result.events, "The events, in seconds.", "events.tsv"),
         ),
         *explanation_sections(result),
@@ -80,11 +85,11 @@ def page(result: Decoding) -> Page:
         f"{cohort_words(result)} · {len(result.events)} events in {result.window.length_s:g} s "
         f"windows · {result.scored[0].model}"
     )
-    headline = LEAK_HEADLINE.format(settings.leak) if settings.leak else _headline(result)
+    headline = _headline(result) if states else _number_headline(result)
     opening = Page(
-        f"Decoding {joined(states)}",
+        f"Decoding {joined(states or [result.target.name])}",
         subtitle,
-        headline,
+        LEAK_HEADLINE.format(settings.leak) if settings.leak else headline,
         [] if settings.leak else _answers(result),
         sections,
         carriers=carriers(result),
@@ -100,66 +105,96 @@ def _present(result: Decoding) -> list[tuple[str, str]]:
     ]
 
 
-def _accuracy(result: Decoding, **wanted: object) -> str:
-    return number(first(result.scores, metric=METRIC, **wanted)["value"], METRIC)
+def _metric(result: Decoding) -> str:
+    return metric_of(result.scored[0].held)
+
+
+def _score(result: Decoding, scheme: str = KNOWN_EVENTS, **wanted: object) -> str:
+    metric = _metric(result)
+    return number(first(result.scores, metric=metric, scheme=scheme, **wanted)["value"], metric)
+
+
+def _against_control(result: Decoding, scheme: str) -> str:
+    control = _score(result, scheme, model=result.scored[1].model)
+    score = shown.main_score(result.scores, _metric(result), scheme=scheme)
+    return f"{score}, against {control} for series shifted in time"
+
+
+def _is_recognised(result: Decoding) -> bool:
+    return result.answer("above_chance") == result.answer("beyond_control") == "yes"
+
+
+def _why_not_new(result: Decoding) -> str:
+    return "was not tested" if result.answer("new_events") == "untested" else "could not be shown"
 
 
 def _headline(result: Decoding) -> str:
-    known, chance = (
-        _accuracy(result, scheme=KNOWN_EVENTS),
-        f"Chance is {1 / len(result.target.classes or ()):.0%}.",
-    )
+    chance = f"Chance is {1 / len(result.target.classes or ()):.0%}."
     if result.answer("new_events") == "yes":
-        new = shown.main_score(result.scores, METRIC, scheme=NEW_EVENTS)
-        control = _accuracy(result, scheme=NEW_EVENTS, role="control")
         return (
-            f"The states can be decoded: balanced accuracy is {new} in new people on new events, "
-            f"against {control} for series shifted in time. On events that the model knows it is "
-            f"{known}. {chance}"
+            "The states can be decoded: in new people on new events, balanced accuracy is "
+            f"{_against_control(result, NEW_EVENTS)}. On events that the model knows it is "
+            f"{_score(result)}. {chance}"
         )
-    if result.answer("above_chance") == result.answer("beyond_control") == "yes":
-        rest = (
-            "was not tested" if result.answer("new_events") == "untested" else "could not be shown"
-        )
+    if _is_recognised(result):
         return (
-            f"The model recognises events that it knows, at a balanced accuracy of {known}. That "
-            f"it decodes the states, on events that it has not seen, {rest}. {chance}"
+            "The model recognises events that it knows, at a balanced accuracy of "
+            f"{_score(result)}. That it decodes the states, on events that it has not seen, "
+            f"{_why_not_new(result)}. {chance}"
         )
     return (
-        f"There is no evidence of decoding: balanced accuracy is {known}, against "
-        f"{_accuracy(result, role='control')} for series shifted in time. {chance}"
+        "There is no evidence of decoding: balanced accuracy is "
+        f"{_against_control(result, KNOWN_EVENTS)}. {chance}"
     )
+
+
+def _number_headline(result: Decoding) -> str:
+    name = result.target.name
+    if result.answer("new_events") == "yes":
+        return (
+            f"{name} can be decoded: in new people on new events, the mean within-person r is "
+            f"{_against_control(result, NEW_EVENTS)}."
+        )
+    figure = f"the mean within-person r is {_against_control(result, KNOWN_EVENTS)}"
+    if _is_recognised(result):
+        return (
+            f"Predictions follow {name} in new people: {figure}. That they do so for stimuli that "
+            f"the model has not seen {_why_not_new(result)}."
+        )
+    if result.answer("above_chance") == "untested":
+        return f"Decoding {name} cannot be told from a drift in time: {figure}."
+    return f"There is no evidence that {name} can be decoded: {figure}."
 
 
 def _answers(result: Decoding) -> list[Answer]:
-    chance, control, new = (
-        first(result.verdicts, question=q) for q in ("above_chance", "beyond_control", "new_events")
-    )
-    known = (
-        f"Balanced accuracy is {shown.main_score(result.scores, METRIC)}; "
-        f"{p_is(chance['p_value'])}."
-    )
+    name = METRIC_NAMES[_metric(result)]
+    known = f"{name} is {shown.main_score(result.scores, _metric(result))}"
+    above = _answer(result, "above_chance", known)
     if "relabellings" in result.tables:
-        arbitrary = _accuracy(result, scheme=RELABELLED_EVENTS)
-        known += f" Arbitrary labels on the same events score {arbitrary}."
-    shifted = (
-        f"Series shifted in time score {_accuracy(result, role='control')}. The gain is "
-        f"{change(control)}; {p_is(control['p_value'])}."
-    )
+        above += f" Arbitrary labels on the same events score {_score(result, RELABELLED_EVENTS)}."
+    shifted = f"Series shifted in time score {_score(result, role='control')}"
     unseen = "Only events that the model has not seen can show this."
-    if new["answer"] != "untested":
-        unseen = (
-            f"Balanced accuracy is {_accuracy(result, scheme=NEW_EVENTS)}, and the control's "
-            f"{_accuracy(result, scheme=NEW_EVENTS, role='control')}. The gain is {change(new)}; "
-            f"{p_is(new['p_value'])}, by {new['test']}."
-        )
+    if result.answer("new_events") != "untested":
+        unseen = _answer(result, "new_events", f"{name} is {_against_control(result, NEW_EVENTS)}")
     elif result.settings.new_events:
-        unseen = f"It cannot be tested here, as {new['test']}."
+        unseen = _answer(result, "new_events", "")
+    opening = "Are known events recognised?"
+    if not result.target.classes:
+        opening = f"Do predictions follow {result.target.name} within people?"
+    beyond = _answer(result, "beyond_control", shifted)
     return [
-        Answer("Are known events recognised?", chance["answer"], known),
-        Answer("Is that more than the control?", control["answer"], shifted),
-        Answer("Does it hold for new events?", new["answer"], unseen),
+        Answer(opening, result.answer("above_chance"), above),
+        Answer("Is that more than the control?", result.answer("beyond_control"), beyond),
+        Answer("Does it hold for new events?", result.answer("new_events"), unseen),
     ]
+
+
+def _answer(result: Decoding, question: str, scores: str) -> str:
+    verdict = first(result.verdicts, question=question)
+    if verdict["answer"] == "untested":
+        return f"It cannot be tested here, as {verdict['test']}."
+    gain = "" if question == "above_chance" else f". The gain is {change(verdict)}"
+    return f"{scores}{gain}; {p_is(verdict['p_value'])}, by {verdict['test']}."
 
 
 def _course(result: Decoding) -> Item | None:
@@ -185,19 +220,22 @@ def _relabelled(result: Decoding) -> Item | None:
 
 
 def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
-    clock, (main, *others) = result.window, result.recipes
-    scheme = (
-        "train-test"
-        if settings.train
-        else f"hold-out:{settings.hold_out}"
-        if settings.hold_out
-        else settings.cv
-    )
+    window = result.window
+    main, *others = result.recipes
+    scheme = settings.cv
+    if settings.train:
+        scheme = "train-test"
+    elif settings.hold_out:
+        scheme = f"hold-out:{settings.hold_out}"
+    decoded = "States were" if result.target.classes else f"Each event's {result.target.name} was"
     return [
-        f"Each run was standardised, and a window of {clock.length_s:g} s was cut "
-        f"{clock.lag_s:g} s after each of {len(result.events)} events' onsets.",
-        f"States were decoded by {main.words}, and scored by {scheme_words(scheme)}, with all of "
+        f"Each run was standardised, and a window of {window.length_s:g} s was cut "
+        f"{window.lag_s:g} s after each of {len(result.events)} events' onsets.",
+        f"{decoded} decoded by {main.words}, and scored by {scheme_words(scheme)}, with all of "
         "a person's windows on one side.",
+        ""
+        if result.target.classes
+        else "The score is the mean of each person's r between predicted and true values.",
         f"The same folds served {joined(recipe.words for recipe in others)}." if others else "",
         f"ISFC references came from training people, and were {settings.isfc_reference}."
         if any("isfc" in recipe.features for recipe in result.recipes)
@@ -205,7 +243,7 @@ def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
         "As a control, the analysis was repeated with each run rotated in time by its own "
         "random amount.",
         (
-            "To test new events, events of each state were held out along with the people, and "
+            "To test new events, events were held out along with the people, and "
             f"training events within {settings.gap:g} s of them were left out. Repeats of a "
             "stimulus, and the events of a block, counted as one. That test and its interval treat "
             "events as the sample, and a positive result had to hold given their time."
