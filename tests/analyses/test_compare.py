@@ -189,3 +189,16 @@ def test_tests_of_leave_one_out_isc_hold_their_level():
     assert (result.edge_tests["p_value"] < 0.05).mean() < 0.08
     values = result.isc.query("level == 'region'")["isc"].to_numpy().reshape(40, 200)
     assert (stats.ttest_1samp(values, 0).pvalue < 0.05).mean() > 0.12
+
+
+def test_predict_takes_isc_as_a_feature_and_applies_it():
+    rng = np.random.default_rng(0)
+    age = rng.uniform(3, 12, 50)
+    series, regions = film(rng, age / 12)
+    cohort = mindprint.Cohort.from_arrays(series, pd.DataFrame({"age": age}), regions=regions)
+    result = mindprint.predict(
+        cohort, target="age", features="isc", cv="kfold:3", permutations=39, where="age < 11"
+    )
+    assert result.answer("above_chance") == "yes"
+    applied = mindprint.apply(result.model, cohort, where="age >= 11")
+    assert applied.predictions["prediction"].mean() > 9

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from mindprint.errors import InputError
-from mindprint.features.isfc import ISFC
+from mindprint.features.isfc import ISC, ISFC
 from mindprint.features.layout import Block
 from mindprint.features.node_statistics import RelevantStatistics
 from mindprint.features.references import AlignedEigenvectors, TangentSpace
@@ -63,6 +63,12 @@ def _isfc(branch: Branch, options: Options) -> Branch:
     reference = ISFC(size, options.n_events, options.isfc_reference)
     output = replace(block, size=branch.output.size)
     return replace(branch, reference=reference, cleaned=block, output=output)
+
+
+def _isc(branch: Branch, options: Options) -> Branch:
+    block = Block("isc", branch.cleaned.parcellation, branch.cleaned.size, "region")
+    output = replace(block, size=branch.output.size)
+    return replace(branch, reference=ISC(block.size), cleaned=block, output=output)
 
 
 def _statistics(branch: Branch, options: Options) -> Branch:
@@ -126,6 +132,7 @@ OF_PEOPLE = {
         "whole-run inter-subject functional correlation (Simony et al. 2016)",
         _isfc,
     ),
+    "isc": FeatureEntry(measures.WholeSeries(), "each region's inter-subject correlation", _isc),
     "eigenvectors": FeatureEntry(
         measures.FisherZ(), "two eigenvectors, aligned to the training template", _eigenvectors
     ),

@@ -109,6 +109,7 @@ _ROWS = (
     ),
     SavedType("adjust", "features.covariates:Adjust", f"{_WIDTH} design_ slopes_[term,column]"),
     SavedType("combat", "features.combat:ComBat", _COMBAT),
+    SavedType("isc", "features.isfc:ISC", _ISFC),
     SavedType("isfc", "features.isfc:ISFC", _ISFC),
     SavedType(
         "tangent",
