@@ -17,6 +17,7 @@ MODULES = (
     "reading",
     "recognition",
     "commands",
+    "decoding",
     "scale",
 )
 

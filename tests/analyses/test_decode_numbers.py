@@ -94,6 +94,8 @@ def test_a_saved_model_predicts_new_people_with_or_without_their_ratings(tmp_pat
     np.testing.assert_allclose(applied.predictions["prediction"], held_out["prediction"], atol=1e-4)
     assert applied.answer("above_chance") == "yes"
     assert applied.verdicts["effect"][0] == pytest.approx(own_r(applied.predictions).mean())
+    renamed = mindprint.apply(model, new, events.rename(columns={"rating": "vas"}), target="vas")
+    assert renamed.verdicts.equals(applied.verdicts)
     blind = mindprint.apply(model, new, events.drop(columns="rating"), explain="none")
     np.testing.assert_array_equal(blind.predictions["score"], applied.predictions["score"])
 

@@ -144,7 +144,7 @@ class _Applying:
         brevity: Brevity | None = None,
     ) -> None:
         cohort = prepare_as_trained(cohort, settings, model)
-        target = _true_column(model, cohort, settings)
+        target = None if model.window else _true_column(model, cohort.participants, settings)
         targets = [target] if target else []
         cohort = with_changed_targets(cohort, targets)
         own = with_own_roles(settings, target) if target else settings
@@ -342,12 +342,10 @@ class _Applying:
         return explanations, tables
 
 
-def _true_column(model: TrainedModel, cohort: Cohort, settings: ApplySettings) -> str | None:
-    if model.window is not None:
-        return None
+def _true_column(model: TrainedModel, table: pd.DataFrame, settings: ApplySettings) -> str | None:
     if settings.target is None:
-        return find_column(cohort.participants, model.target)
-    only = sole_target(cohort.participants, settings.target)
+        return find_column(table, model.target)
+    only = sole_target(table, settings.target)
     if only is None:
         raise InputError(f"This model predicts {model.target} alone, so give --target one column.")
     return only
@@ -409,7 +407,7 @@ def _of_windows(
     if model.classes:
         states = as_classes(windows.plan["state"], model.classes, settings.relabel, cohort.ledger)
         truth = class_numbers(states, model.classes)
-    elif column := next(iter(settings.target or ()), find_column(events.details, model.target)):
+    elif column := _true_column(model, events.details, settings):
         truth = scorable_numbers(windows, number_column(events, column))
     samples = windows.samples(model.measures)
     task = _Task(model.pipeline, samples, windows.names(), truth, windows=windows)
