@@ -80,7 +80,7 @@ def test_a_target_that_passes_only_alone_does_not_pass_on_its_own_page():
     assert result.model["weak"].above_chance == result.answer("above_chance") == "no"
 
 
-def test_models_that_are_not_refitted_get_finer_p_values_too():
+def test_a_model_that_is_not_refitted_takes_many_targets_and_bins_only_the_numbers():
     result = mindprint.predict(
         COHORT, target="group,noise_1", model="lda", cv="kfold:3", explain="none", bins=2
     )
@@ -150,9 +150,10 @@ def test_the_page_leads_to_each_target_and_discoveries_get_their_attributions(ma
 def test_the_saved_models_are_applied_together_or_one_by_one(many, folder, tmp_path):
     new = with_noise(small(60, effect=0.4, seed=1), 6)
     models = mindprint.load_model(folder)
-    result = mindprint.apply(models, new, permutations=19, explain="none")
+    result = mindprint.apply(models, new, by="group", permutations=19, explain="none")
     answers = result.targets.set_index("target")["answer"]
     assert answers[["group", "noise_1", "noise_6"]].tolist() == ["yes", "no", "untested"]
+    assert set(result.score_differences["target"]) == set(answers.index) - {"group"}
     expected = mindprint.apply(many.model["group"], new).predictions["score"]
     one = mindprint.apply(models, new, target="group")
     for found in (result.by_target["group"], one):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.stats import t
 
 import mindprint
 from benchmarks.calibration.targets import ageing, cohort_of
@@ -117,8 +118,6 @@ def test_the_difference_and_its_error_are_those_of_statsmodels():
     fit = sm.OLS(y.to_numpy(), design).fit(cov_type="HC3")
     test = fit.t_test([0, 1, 0], use_t=True)
     assert found.difference == pytest.approx(fit.params[1])
-    from scipy.stats import t
-
     assert found.p_value == pytest.approx(2 * t.sf(abs(test.tvalue.item()), found.n - 1), rel=1e-5)
 
 

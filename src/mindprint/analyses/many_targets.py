@@ -100,6 +100,7 @@ class Targets:
         table = _table(parts, tallies)
         rows = table.set_index("target")
         parts = {name: _corrected(part, rows.loc[name], table) for name, part in parts.items()}
+        _correct_other_questions(parts)
         return self._gathered(parts, table)
 
     def _in_order(self) -> list[str]:
@@ -264,6 +265,19 @@ def _corrected(part: Result[Any], row: Any, table: pd.DataFrame) -> Result[Any]:
     scores.loc[is_tested & scores["p_value"].notna(), "p_value"] = row["p_value"]
     models = (replace(one, above_chance=row["answer"]) for one in models_in(part.model))
     return replace(part, tables=tables, model=next(models, None))
+
+
+def _correct_other_questions(parts: Mapping[str, Result[Any]]) -> None:
+    """A yes to a question that targets.tsv does not hold must pass by its q-value too."""
+    own = {name: part.verdicts for name, part in parts.items() if "verdicts" in part.tables}
+    for question, rows in pd.concat(own).groupby("question") if own else ():
+        if question in PREFIXES:
+            continue
+        q = q_values(rows["p_value"].to_numpy(float))
+        for name, place in rows.index[(rows["answer"] == "yes") & (q > LEVEL)]:
+            own[name].loc[place, "answer"] = "no"
+            reason = f"{question} would pass alone, but not among {len(rows)} targets"
+            parts[name].cohort.ledger.add("noted", reason, code="not_a_discovery", caution=True)
 
 
 def _gather_ledgers(cohort: Cohort, parts: Mapping[str, Result[Any]]) -> None:

@@ -130,13 +130,9 @@ def _fingerprint(result: Application) -> list[Item]:
             )
         ]
     classes = result.applied.classes
-    toward = (
-        "a higher prediction"
-        if classes is None
-        else classes[1]
-        if len(classes) == 2
-        else "the predicted class"
-    )
+    toward = "a higher prediction"
+    if classes is not None:
+        toward = classes[1] if len(classes) == 2 else "the predicted class"
     about = (
         f"{person}, {result.fingerprints['event'].iloc[own[0]]}"
         if "event" in result.fingerprints

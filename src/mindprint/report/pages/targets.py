@@ -1,5 +1,6 @@
 """The page of many targets, which leads to each one's own."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,7 @@ from mindprint.report.page import Answer, Page, Table, Text, section
 from mindprint.report.pages.audit import audit_cautions
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.discoveries import discovery_table, forests
-from mindprint.report.pages.wording import cohort_words, scheme_words
+from mindprint.report.pages.wording import cohort_words, pick, scheme_words
 
 _MOST_NAMED = 6
 
@@ -41,16 +42,24 @@ def _page(result: ManyTargets) -> Page:
         f"{verb} {len(table)} targets",
         cohort_words(result),
         _headline(result),
-        _answers(table),
+        [*_answers(table), *_group_answers(result)],
         sections,
         basis="Each target has its own people, and is never its own covariate.",
         cautions=[
             f"For {name}: {caution}"
             for name, part in result.by_target.items()
-            for caution in audit_cautions(part)
+            for caution in audit_cautions(_without(part, table["target"]))
         ],
     )
     return finish_page(opening, result, None, _methods(result))
+
+
+def _without(part: Result[Any], targets: pd.Series) -> Result[Any]:
+    """Without the audit of the other targets, which rightly follow each other."""
+    if "confounds" not in part.tables:
+        return part
+    kept = part.confounds[~part.confounds["column"].isin(targets)]
+    return replace(part, tables=part.tables | {"confounds": kept})
 
 
 def _named(table: pd.DataFrame, column: str) -> str:
@@ -93,6 +102,20 @@ def _answers(table: pd.DataFrame) -> list[Answer]:
         else:
             reason = f"None of {q.count()} passes, once their number is allowed for."
             answers.append(Answer(question, "no", reason))
+    return answers
+
+
+def _group_answers(result: ManyTargets) -> list[Answer]:
+    questions = {
+        "groups_differ": "Does any model's gap or score differ between the groups?",
+        "unseen_differ": "Does any group that a model never saw differ from its classes?",
+    }
+    answers = []
+    for question, words in questions.items():
+        if result.answer(question) != "untested":
+            found = pick(result.verdicts, question=question, answer="yes")["target"]
+            reason = f"For {listing(found, _MOST_NAMED) or 'none of the targets'}."
+            answers.append(Answer(words, result.answer(question), reason))
     return answers
 
 
