@@ -20,7 +20,7 @@ from mindprint.analyses.settings import (
     SessionSettings,
     SupervisedSettings,
 )
-from mindprint.cohort import Cohort, Events
+from mindprint.cohort import Cohort, Events, Ledger
 from mindprint.cohort.codes import with_gaps
 from mindprint.cohort.column_names import column_about, displacement_column
 from mindprint.cohort.columns import find_column
@@ -90,7 +90,15 @@ def prepare_as_trained(cohort: Cohort, settings: ApplySettings, model: TrainedMo
 
 def anatomy_of(cohort: Cohort, settings: PeopleSettings) -> pd.DataFrame:
     """anatomy.tsv. What was recognised, or could not be placed, joins the cohort's ledger."""
-    return anatomy_table(cohort.regions, cohort.ledger, settings.anatomy, settings.networks)
+
+    def compute() -> tuple[pd.DataFrame, Ledger]:
+        notes = Ledger()
+        return anatomy_table(cohort.regions, notes, settings.anatomy, settings.networks), notes
+
+    key = (*cohort.regions.items(), settings.anatomy, settings.networks)
+    table, notes = shared("anatomy", key, compute)
+    cohort.ledger.entries.extend(notes.entries)
+    return table
 
 
 def with_roles(

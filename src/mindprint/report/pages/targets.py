@@ -48,6 +48,7 @@ def _page(result: ManyTargets) -> Page:
         cautions=[
             f"For {name}: {caution}"
             for name, part in result.by_target.items()
+            if part.answer("beyond_covariates") != "no"
             for caution in audit_cautions(_without(part, table["target"]))
         ],
     )
