@@ -106,6 +106,20 @@ def test_having_a_source_tells_nothing(model):
     assert (result.ledger["code"] == "lacks_source").sum() == (~has).sum()
 
 
+def test_gaps_in_a_column_tell_nothing():
+    null = small(200, effect=0, age_gap=0)
+    is_patient = (null.column("group") == "patient").to_numpy()[:, None]
+    is_blank = np.random.default_rng(0).random((200, 12)) < np.where(is_patient, 0.4, 0.1)
+    cohort = with_tables(
+        replace(null, parcellations=()), sheet=measures(null, effect=0).mask(is_blank)
+    )
+    result = mindprint.predict(cohort, target="group", model="forest:n_estimators=30,svm", **FAST)
+    assert (
+        result.scores.query("role in ('main', 'comparison') and metric == 'auc'")["value"].max()
+        < 0.62
+    )
+
+
 @pytest.mark.parametrize(
     "scheme", [{"cv": "loo"}, {"cv": "shuffle:3:0.3"}, {"hold_out": "site"}], ids=str
 )

@@ -5,8 +5,9 @@ from dataclasses import replace
 from mindprint.catalogue.cleaning import Cleaning
 from mindprint.catalogue.features import Options
 from mindprint.catalogue.recipes import LINEAR, Recipe, build_model, linear_recipe, nuisance_of
+from mindprint.features.gaps import HideGaps
 from mindprint.features.layout import Block
-from mindprint.features.scaling import FillMissing, Standardise
+from mindprint.features.scaling import Standardise
 from mindprint.models.given import GivenClassifier, GivenRegressor
 from mindprint.models.kernel_ridge import KernelRidgeClassifier, KernelRidgeRegressor
 from mindprint.pipeline.pipeline import Branch, Pipeline
@@ -24,6 +25,6 @@ def assemble_for_table(
     model = build_model(recipe, (block,), options)
     if recipe.kind == LINEAR:
         model = (KernelRidgeClassifier if options.n_classes else KernelRidgeRegressor)(model)
-    filling = () if recipe.model.takes_gaps else (FillMissing(),)
+    filling = () if recipe.model.takes_gaps else (HideGaps(classes=options.n_classes > 0),)
     branch = replace(branch, cleaning=(*branch.cleaning, Standardise(), *filling))
     return Pipeline((branch,), model, nuisance_of(recipe.model, cleaning))

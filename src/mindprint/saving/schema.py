@@ -98,6 +98,9 @@ _ROWS = (
     SavedType("window-statistics", "samples.window_measures:WindowStatistics", "statistics"),
     # Steps
     SavedType("fill-missing", "features.scaling:FillMissing", f"{_WIDTH} mean_[column]"),
+    SavedType(
+        "hide-gaps", "features.gaps:HideGaps", f"classes {_WIDTH} mean_[column] hidden_[column]"
+    ),
     SavedType("rescale", "features.scaling:Rescale", f"each {_WIDTH} mean_[column] scale_[column]"),
     SavedType(
         "standardise", "features.scaling:Standardise", f"limit {_WIDTH} mean_[column] gain_[column]"
