@@ -51,9 +51,9 @@ def _planted(run: Run, codes: np.ndarray, size: float, seed: int) -> Run:
     if run.is_matrix:
         raise InputError("An effect is planted in time series, and these data are matrices.")
     n_volumes, n_regions = run.values.shape
-    signal = generator(seed, Stream.PLANTED_SIGNAL).standard_normal(n_volumes)
+    signal = generator(seed, Stream.PLANTED_SIGNAL).standard_normal((n_volumes, 1))
     place = (np.arange(n_regions) - _REGIONS_PER_CLASS * codes[:, None]) % n_regions
     carries = (place < _REGIONS_PER_CLASS) & (codes[:, None] >= 0)
     spread = run.values[run.kept_volumes].std(axis=0)
-    added = np.where(carries, size * spread * signal[:, None], 0)
+    added = np.where(carries, size * spread * signal, 0)
     return replace(run, values=run.values + added.astype(run.values.dtype))

@@ -15,6 +15,7 @@ import pandas as pd
 from mindprint.analyses.inputs import prepare
 from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.settings import (
+    DecodeSettings,
     DeviceSettings,
     PredictSettings,
     ReadSettings,
@@ -285,12 +286,12 @@ def _with_planted_effect(job: _Job, size: float) -> _Job:
     """The regions are chosen and filtered first, so that the effect lies in what the model sees."""
     arguments = dict(job.arguments)
     events = arguments.pop("events", None)
-    settings = ANALYSES[job.analysis.heading.kind].settings(**arguments)
+    settings = PredictSettings(**arguments) if events is None else DecodeSettings(**arguments)
     cohort = prepare(job.cohort, settings)
-    if events is None:
+    if isinstance(settings, PredictSettings):
         cohort = plant_in_people(cohort, arguments["target"], size, settings.seed)
     else:
-        table = read_events(events, cohort, state_column=arguments.get("state_column"))
+        table = read_events(events, cohort, state_column=settings.state_column)
         cohort = plant_in_events(cohort, table, settings.lag, size, settings.seed)
     cohort.ledger.add(
         "noted",
