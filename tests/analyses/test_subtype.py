@@ -5,6 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mindprint
 from mindprint.report.pages.subtype import page
+from mindprint.stats import axes, clusters
 from tests.cohorts import from_edges
 
 QUICK = {"permutations": 19, "max_k": 4}
@@ -108,12 +109,19 @@ def test_abides_controls_have_no_subtypes(real_data):
     assert result.answer("subtypes_exist") == "no"
 
 
-def test_workers_do_not_change_subtypes_or_comparisons():
+@pytest.mark.parametrize(
+    ("name", "settings"), [("subtype", QUICK), ("compare", {"by": "group", "permutations": 600})]
+)
+def test_workers_do_not_change_the_results(name, settings):
     cohort = mindprint.simulate_cohort(40, 12)
-    for analyse, settings in (
-        (mindprint.subtype, QUICK),
-        (mindprint.compare, {"by": "group", "permutations": 600}),
-    ):
-        alone, shared = (analyse(cohort, jobs=jobs, **settings) for jobs in (1, 2))
-        for name, table in alone.tables.items():
-            pd.testing.assert_frame_equal(table, shared.tables[name])
+    results = []
+    for jobs in (1, 2):
+        clusters._clouds.cache_clear()
+        results.append(getattr(mindprint, name)(cohort, jobs=jobs, **settings))
+    for table, alone in results[0].tables.items():
+        pd.testing.assert_frame_equal(alone, results[1].tables[table])
+
+
+def test_identical_scans_are_refused():
+    with pytest.raises(mindprint.InputError, match="does not vary"):
+        axes.principal_coordinates(np.ones((20, 15)), np.ones(20, dtype=bool))

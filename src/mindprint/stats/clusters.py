@@ -1,12 +1,11 @@
 """The evidence on whether clusters are more than slices of one cloud."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import silhouette_score
 
-from mindprint.runtime.caching import cached
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.runtime.workers import parallel_map
 from mindprint.stats.kmeans import lloyd, random_centres
@@ -29,7 +28,8 @@ def evidence(
     """
     null = np.full((1, max_k - 1), np.nan)
     if n_clouds:
-        null = _clouds(search, search.tested(points), max_k, n_clouds, seed)
+        spreads = tuple(search.tested(points).std(axis=0).astype(np.float32))
+        null = _clouds(search, len(points), spreads, max_k, n_clouds, seed)
     middle = points.mean(axis=0, keepdims=True)
     partitions = [Partition(middle, np.eye(points.shape[1]), np.ones(1), np.nan)]
     rows = [{"k": 1, "inertia": (points**2).sum()}]
@@ -88,16 +88,14 @@ def _describe(points: np.ndarray, partition: Partition, seed: int) -> dict[str, 
     }
 
 
-def _clouds(search: Search, tested: np.ndarray, max_k: int, count: int, seed: int) -> np.ndarray:
-    """(cloud, k from 2) fits."""
-    spreads = tuple(np.float32(tested.std(axis=0)))
-    task = partial(_one_cloud, search, len(tested), spreads, max_k)
-
-    def compute() -> np.ndarray:
-        streams = generator(seed, Stream.NULL_CLOUDS).spawn(count)
-        return np.array(list(parallel_map(task, streams, "Single clouds")))
-
-    return cached((*task.args, count, seed), compute)
+@lru_cache(maxsize=32)
+def _clouds(
+    search: Search, n_points: int, spreads: tuple[float, ...], max_k: int, count: int, seed: int
+) -> np.ndarray:
+    """(cloud, k from 2) fits. A mixture's depend on sizes alone, so cohorts often share them."""
+    task = partial(_one_cloud, search, n_points, spreads, max_k)
+    streams = generator(seed, Stream.NULL_CLOUDS).spawn(count)
+    return np.array(list(parallel_map(task, streams, "Single clouds")))
 
 
 def _one_cloud(

@@ -1,5 +1,6 @@
 """Clusters of points, and the ways of finding them."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -34,7 +35,7 @@ class Partition:
         return np.asarray((self.closeness(points) + np.log(self.priors)).argmax(axis=1))
 
 
-class Search(Protocol):
+class Search(Hashable, Protocol):
     """A way of clustering points whose axes are principal ones, largest first."""
 
     def tested(self, points: np.ndarray) -> np.ndarray:
