@@ -246,7 +246,7 @@ def _corrected(part: Result[Any], row: Any, table: pd.DataFrame) -> Result[Any]:
     tables = dict(part.tables)
     if row["answer"] != "yes" and part.is_brief:
         tables.pop("weights", None)
-    if "verdicts" not in tables:
+    if not part.scored:
         return replace(part, tables=tables)
     verdicts = tables["verdicts"] = part.verdicts.copy()
     for question, prefix in PREFIXES.items():
