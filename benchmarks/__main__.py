@@ -6,6 +6,7 @@ from importlib import import_module
 MODULES = (
     "headline",
     "linear",
+    "targets",
     "stacking",
     "graph_model",
     "node_statistics",

@@ -30,6 +30,8 @@ def test_the_demo_and_every_example_run(tmp_path, monkeypatch, capsys):
     assert len(commands) == 8
     for command in commands:
         assert main(shlex.split(command.replace("\\\n", " "))[1:]) == 0, command
+    for command in blocks("sh", "targets.md"):
+        assert main(shlex.split(command.replace("\\\n", " "))[1:]) == 0, command
     for command in blocks("sh", "figures.md"):
         assert main(shlex.split(command)[1:]) == 0, command
     exec("\n".join(blocks("python", "figures.md")), {})
