@@ -162,6 +162,22 @@ def test_a_figure_that_a_result_cannot_give_is_refused_in_words(on_schaefer):
             plot(result, **options)
 
 
+def test_published_scores_stand_beside_measured_ones_and_counts_are_left_off():
+    claims = pd.DataFrame(
+        {
+            "claim": ["accuracy", "subtypes", "not run"],
+            "published": [0.95, 3, 0.9],
+            "measured": [0.7, 1, np.nan],
+        }
+    ).assign(ci_low=0.66, ci_high=0.74, baseline=0.54)
+    (ax,) = plots.claims(claims).axes
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["accuracy"]
+    marks = [
+        one.get_offsets()[0, 0] for one in ax.collections if not isinstance(one, LineCollection)
+    ]
+    assert marks == [0.7, 0.95, 0.54]
+
+
 def test_cohorts_results_and_figures_show_in_a_notebook():
     cohort = awkward_cohort()
     cohort.participants["<b>note</b>"] = "<script>"

@@ -128,8 +128,8 @@ def _kernels(X: np.ndarray, rows: np.ndarray, networks: NetworkIndex) -> np.ndar
     kernels = np.zeros((1 + 2 * count, len(rows), len(rows)), np.float32)
     whole, alone, touching = kernels[0], kernels[1 : 1 + count], kernels[1 + count :]
     for (first, second), columns in networks.pairs(np.ones(X.shape[1], bool)).items():
-        for piece in pieces(len(columns), len(X)):
-            part = _filled(np.take(X, columns[piece], axis=1)[rows])
+        for piece in pieces(len(columns), len(rows)):
+            part = _filled(X[np.ix_(rows, columns[piece])])
             gram = part @ part.T
             whole += gram
             for network in {first, second} - {-1}:

@@ -46,7 +46,7 @@ def claims(result: Source | pd.DataFrame, ax: Axes | None = None) -> Figure:
         plot.hlines(places, table["measured"], table["published"], color="#DDE3E9", zorder=0)
         charts.draw_intervals(plot, table[["measured", "ci_low", "ci_high"]].to_numpy(), BLUE, None)
         marks = {
-            "Measured, with its 95% interval": plot.collections[-1],
+            "Measured (95% interval)": plot.collections[-1],
             "Published": plot.scatter(table["published"], places, 14, ORANGE, marker="D"),
             "Baseline": plot.scatter(table["baseline"], places, 24, GREY, marker="|"),
         }
