@@ -221,7 +221,7 @@ def _table(parts: Mapping[str, Result[Any]], tallies: Mapping[str, Tally]) -> pd
     """targets.tsv."""
     rows = []
     for name, part in parts.items():
-        tested = part.scored[0].held.rows if part.scored else []
+        tested = part.scored[0].held.rows if part.scored else np.empty(0, dtype=int)
         people = part.cohort.names()["participant_id"].iloc[tested].nunique()
         row = {"target": name, "n": people, **finding(part.tables)}
         if name in tallies:

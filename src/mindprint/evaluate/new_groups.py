@@ -102,7 +102,7 @@ class NewGroups:
             sides = [(labels, (name, _OTHERS)) for name, labels in rest.items()]
         else:
             meanings = class_meanings(str(column.name), groups, self.cohort.levels)
-            groups.sort(key=lambda name: patient_likeness(meanings.get(name, name)))
+            groups.sort(key=lambda name: patient_likeness(meanings.get(name) or name))
             sides = [(column, (later, earlier)) for earlier, later in combinations(groups, 2)]
         return [between(one, *side, given, units) for one in outcomes for side in sides]
 
