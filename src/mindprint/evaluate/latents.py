@@ -24,6 +24,6 @@ def note_collapse(ledger: Ledger, fits: Iterable[ActiveLatents]) -> None:
         if (counts == 0).any():
             reason = (
                 f"the {space} space collapsed in {(counts == 0).sum()} of {counts.count()} fits, "
-                "and carries nothing there"
+                "where none of its latents varies more than noise would"
             )
             ledger.add("noted", reason, code="latents_collapsed", caution=True)
