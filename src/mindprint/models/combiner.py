@@ -9,6 +9,7 @@ from mindprint.models.link import Link
 
 _MOST_SWEEPS = 2000
 _SETTLED = 1e-7
+_DOUBT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +71,16 @@ class Combiner:
         moments = (flat @ truth.reshape(n_problems, -1, 1))[..., 0] / n
         # A weak model's held-out logits often lean the wrong way, which would hand all the weight
         # to a useless source. The first source is therefore presumed to be of some use.
-        error = spread[:, 0] * np.sqrt(gram[:, 0, 0] / n)
-        moments[:, 0] = given_positive(moments[:, 0], error)
+        moments[:, 0] = given_positive(moments[:, 0], blank._errors(gram)[:, 0])
         return replace(blank, gram=gram, moments=moments)
+
+    def doubting(self, sources: np.ndarray) -> "Combiner":
+        """These sources may well be useless, so what they show is cut by half a standard error."""
+        return replace(self, moments=self.moments - _DOUBT * sources * self._errors(self.gram))
+
+    def _errors(self, gram: np.ndarray) -> np.ndarray:
+        """The standard errors of useless sources' `moments`."""
+        return np.asarray(self.spread * np.sqrt(np.einsum("pss->ps", gram) / self.n_samples))
 
     def first(self) -> "Combiner":
         """For the real target alone."""

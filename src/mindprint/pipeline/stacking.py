@@ -14,7 +14,7 @@ from mindprint.pipeline.fitting import FitRequest, Fitted, fit_all, fit_holding_
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack, as_sources
 from mindprint.samples.samples import Samples
-from mindprint.samples.sources import SourceSamples
+from mindprint.samples.sources import LENT, SourceSamples
 
 LEAST_UNITS = 6
 _LEAST_PER_CLASS = 2
@@ -24,6 +24,7 @@ def fit_stack(stack: Stack, samples: Samples, fits: Sequence[FitRequest]) -> Ite
     """As `fit_all`. Every shuffle refits the members and their weights alike."""
     samples = as_sources(samples)
     is_classes = is_classifier(stack.parts[0].model)
+    is_lent = np.array([part.layout[0].feature in LENT for part in samples.parts])
     by_member = [
         _fit_member(member, samples, source, fits) for source, member in enumerate(stack.parts)
     ]
@@ -33,6 +34,7 @@ def fit_stack(stack: Stack, samples: Samples, fits: Sequence[FitRequest]) -> Ite
         found = [member and member.refits for member in members]
         held_out = _gathered([one and one.held_out for one in found], samples, fit.train, shape)
         combiner = (Combiner.of_classes if is_classes else Combiner.of_numbers)(held_out, labels)
+        combiner = combiner.doubting(is_lent)
         null_outputs = None
         if fit.shuffled is not None and fit.test is not None:
             test = _gathered([one and one.test for one in found], samples, fit.test, shape)

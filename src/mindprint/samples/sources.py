@@ -15,6 +15,7 @@ from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.samples import SampleInfo, Samples
 
 CONNECTIVITY = "connectivity"
+LENT = ("borrowed", "prediction")
 
 
 @dataclass(frozen=True)
