@@ -73,7 +73,9 @@ def glass_brain(
             sulci = [sulcus + origin for sulcus in view.sulci]
             plot.add_collection(PolyCollection(sulci, facecolors="#E4E8EC"))
             places = regions[[view.across, view.up]].to_numpy(float) + origin
-            draw_edges(plot, places[edges[["first", "second"]].to_numpy(int)], edges["value"])
+            draw_edges(
+                plot, places[edges[["first", "second"]].to_numpy(int)], edges["value"], values
+            )
             inks = np.where(sizes > 0, INK, "#AEB6BF")
             plot.scatter(
                 places[:, 0], places[:, 1], areas, inks, alpha=0.75, linewidths=0, zorder=3
@@ -96,11 +98,12 @@ def shown_edges(result: Source, values: Values, where: Where, most: int) -> pd.D
     return edges.drop(columns="is_shown").head(most)
 
 
-def draw_edges(plot: Axes, lines: np.ndarray, values: pd.Series) -> None:
+def draw_edges(plot: Axes, lines: np.ndarray, values: pd.Series, kind: Values) -> None:
     """`lines` is (edge, point, 2), with the strongest first. Those are drawn on top."""
     sizes = values.abs().to_numpy(float)
     widths = 0.2 + 1.1 * (sizes / (sizes.max(initial=0) or 1)) ** 2
-    colours = np.where(values >= 0, ORANGE, BLUE)
+    # Importance has no sign, so it takes neither sign's colour.
+    colours = np.where(values >= 0, INK if kind == "importance" else ORANGE, BLUE)
     drawn = LineCollection(list(lines[::-1]), colors=colours[::-1], linewidths=widths[::-1])
     plot.add_collection(drawn).set(alpha=0.75, capstyle="round")
 

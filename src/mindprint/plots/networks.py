@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from mindprint.datasets.yeo import CEREBELLUM, SUBCORTEX, UNASSIGNED, in_order
 from mindprint.evaluate.metric_names import METRIC_NAMES
@@ -24,6 +25,7 @@ from mindprint.plots.canvas import (
     drawing,
     finish,
     height_of_rows,
+    legend,
     panels,
     wrapped,
 )
@@ -47,6 +49,8 @@ _COLOURS = {
 }
 _MOST_NAMED_REGIONS = 30
 MOST_CHORDS = 200
+_LONGEST_REGION_NAME = 16
+_MOST_IN_LEGEND = 8
 _GAPS_SHARE = 0.08
 
 
@@ -192,11 +196,21 @@ def chord(
         _on_ring(np.linspace(low - step / 2, high + step / 2, 40), 1)
         for low, high, _ in spans.to_numpy()
     ]
+    longest = regions["anatomy"].str.len().max()
     with drawing(ax, 80) as plot:
-        draw_edges(plot, curves.swapaxes(0, 1), edges["value"])
-        plot.add_collection(LineCollection(arcs, colors=_colours(list(names)), linewidths=4))
-        if len(regions) <= _MOST_NAMED_REGIONS and regions["anatomy"].str.len().max() <= 16:
+        draw_edges(plot, curves.swapaxes(0, 1), edges["value"], values)
+        inks = _colours(list(names))
+        plot.add_collection(LineCollection(arcs, colors=inks, linewidths=4))
+        if len(regions) <= _MOST_NAMED_REGIONS and longest <= _LONGEST_REGION_NAME:
             _write_around(plot, regions["anatomy"], angles, is_radial=True)
+            if 1 < len(names) <= _MOST_IN_LEGEND:
+                marks = [Patch(color=ink) for ink in inks]
+                below = {
+                    "loc": "upper center",
+                    "bbox_to_anchor": (0.5, -0.028 * longest),
+                    "ncols": 4,
+                }
+                legend(plot, list(names), marks, handlelength=0.8, columnspacing=1, **below)
         else:
             _write_around(plot, names, spans["mean"], is_radial=len(names) > 10)
         say_if_none(plot, edges, (0, 0))
