@@ -185,12 +185,10 @@ ROWS = {
     "simulated, 12 people twice, 50 regions": partial(predicted, _visits(12, 2, 50)),
     "ABIDE halves, 12 regions": partial(predicted, partial(halves, regions=12)),
     "ABIDE halves, 16 regions": partial(predicted, partial(halves, regions=16)),
-    "ABIDE halves, 50 regions": partial(predicted, partial(halves, regions=50)),
     "ABIDE through two pipelines, 16 regions": partial(
         predicted, partial(two_pipelines, regions=16)
     ),
     "psychosis visits, 50 regions": partial(predicted, partial(two_visits, regions=50)),
-    "psychosis visits, 100 regions": partial(predicted, partial(two_visits, regions=100)),
     "compare, ABIDE halves, 24 regions": partial(compared, partial(halves, regions=24)),
     "apply, simulated rescans, 24 regions": partial(applied, _visits(50, 2, 24)),
     "apply, ABIDE halves, 50 regions": partial(applied, partial(halves, regions=50)),

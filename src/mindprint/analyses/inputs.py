@@ -52,7 +52,7 @@ EventsSource: TypeAlias = str | Path | pd.DataFrame
 def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
     """The chosen people and regions, recognised and filtered, with a ledger of their own."""
     require_cohort(cohort)
-    sessions = settings.sessions if isinstance(settings, SessionSettings) else "pool"
+    sessions: Sessions = settings.sessions if isinstance(settings, SessionSettings) else "pool"
     takes_sources = isinstance(settings, PredictSettings) or type(settings) is InspectSettings
 
     def compute() -> Cohort:
