@@ -191,7 +191,8 @@ class TemplateDecoder(ClassifierFromLogits, GapTolerant):
         some = events.sample(_enough(n_regions) // 4)
         residuals, _ = _noise(windows.patterns, means, some)
         # A region that no event moves holds no state, and its share of a template is all noise.
-        gains = np.sqrt(means.std(axis=0) + 1e-6 * means.std() + 1e-12)
+        gains = means.std(axis=0)
+        gains = (gains + 1e-12) / (gains.mean() + 1e-12)
         values, axes = noise_axes(residuals * gains)
         axes *= gains[:, None]
         patterns = windows.patterns[some.rows] @ axes
