@@ -6,11 +6,12 @@ from typing import Any, Literal
 from pandas import DataFrame
 
 from mindprint import plots as plots
-from mindprint.analyses.results import Application, Decoding, Prediction, Result
+from mindprint.analyses.results import Comparison, Decoding, Result
 from mindprint.analyses.settings import (
-    CompareSettings,
+    ApplySettings,
     ContrastSettings,
     IdentifySettings,
+    PredictSettings,
     SubtypeSettings,
 )
 from mindprint.cohort.cohort import Cohort as Cohort
@@ -20,6 +21,7 @@ from mindprint.datasets.simulate import simulate_film as simulate_film
 from mindprint.errors import InputError as InputError
 from mindprint.features.combat import ComBat as ComBat
 from mindprint.features.covariates import Adjust as Adjust
+from mindprint.features.isfc import ISC as ISC
 from mindprint.features.isfc import ISFC as ISFC
 from mindprint.features.references import AlignedEigenvectors as AlignedEigenvectors
 from mindprint.features.references import TangentSpace as TangentSpace
@@ -39,7 +41,7 @@ from mindprint.models.templates import TemplateDecoder as TemplateDecoder
 from mindprint.read.cohort import load as load
 from mindprint.report.files import save as save
 from mindprint.saving.model_files import load_model as load_model
-from mindprint.saving.trained import TrainedModel
+from mindprint.saving.trained import ModelSet, TrainedModel
 from mindprint.studies.runner import run_study as run_study
 from mindprint.workflows.extract_series import extract_series as extract_series
 
@@ -48,7 +50,7 @@ __version__: str
 def predict(
     cohort: Cohort,
     *,
-    target: str,
+    target: str | Sequence[str],
     device: Literal["cpu", "cuda", "auto"] = "cpu",
     model: Any = (),
     features: str | Sequence[str] = (),
@@ -84,16 +86,16 @@ def predict(
     covariates: str | Sequence[str] = (),
     harmonise: Literal["combat", "none"] = "none",
     adjust: bool = False,
+    isfc_group: str | None = None,
     sessions: Literal["pool", "each", "change"] = "pool",
     classes: bool | None = None,
     bins: str | Sequence[str] = (),
     permutations: int | None = None,
     borrow: Any = (),
     unsigned_lenders: bool = False,
-    isfc_group: str | None = None,
     dominant_events: Any = None,
-) -> Prediction:
-    """Cross-validate models of one column of the participants table, and test the result."""
+) -> Result[PredictSettings]:
+    """Cross-validate models of columns of the participants table, and test the result."""
 
 def decode(
     cohort: Cohort,
@@ -129,15 +131,16 @@ def decode(
     jobs: int = 1,
     cluster: str | None = None,
     family: str | None = None,
+    target: str | None = None,
     isfc_reference: Literal["blind", "time-locked"] = "blind",
     gap: float = 6.0,
     new_events: bool = True,
     relabellings: int | None = None,
 ) -> Decoding:
-    """Decode the states of events, in new people and on new events, beside a control."""
+    """Decode events' states or numbers, in new people and on new events, beside a control."""
 
 def apply(
-    model: TrainedModel,
+    model: TrainedModel | ModelSet,
     cohort: Cohort,
     events: str | Path | DataFrame | None = None,
     *,
@@ -147,7 +150,10 @@ def apply(
     seed: int = 0,
     anatomy: str | Sequence[str] = (),
     networks: Literal["yeo7", "yeo17", "given"] | None = None,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
+    relabel: str | Sequence[str] | dict[str, str] = (),
+    by: str | Sequence[str] = (),
+    adapt: str | None = None,
     state_column: str | None = None,
     site: str | None = None,
     family: str | None = None,
@@ -156,7 +162,7 @@ def apply(
     sessions: Literal["pool", "each", "change"] | None = None,
     person: str | None = None,
     explain: Literal["auto", "none"] = "auto",
-) -> Application:
+) -> Result[ApplySettings]:
     """Predict each person from their own scans and, given true values, validate the model."""
 
 def contrast(
@@ -210,6 +216,7 @@ def subtype(
     family: str | None = None,
     controls: str | None = None,
     features: Literal["fc", "vae"] = "fc",
+    method: Literal["auto", "kmeans"] = "auto",
     k: int | None = None,
     max_k: int = 6,
     traits: str | Sequence[str] = (),
@@ -241,16 +248,18 @@ def compare(
     jobs: int = 1,
     cluster: str | None = None,
     family: str | None = None,
+    isfc_group: str | None = None,
     sessions: Literal["pool", "each", "change"] = "pool",
+    classes: bool | None = None,
     positive: str | None = None,
-    features: str | Sequence[Literal["fc", "isfc"]] | Literal["fc", "isfc"] = ("fc",),
+    features: str | Sequence[Literal["fc", "isfc", "isc"]] | Literal["fc", "isfc", "isc"] = ("fc",),
     age_bands: str | Sequence[str] = (),
     age: str = "age",
     fdr: float = 0.05,
     threshold: float = 0.01,
     permutations: int = 1000,
-) -> Result[CompareSettings]:
-    """Test edges within and between the groups of one column."""
+) -> Comparison:
+    """Test edges between the groups of one column, or against the quantity that it holds."""
 
 def identify(
     cohort: Cohort,
