@@ -33,6 +33,17 @@ def test_gaps_are_bridged_as_nilearn_does_and_stay_censored(detrend):
     )
     censored = np.full((82, 7), np.nan)
     censored[kept + 2, :6] = SERIES[kept]
-    filtered = band_pass(censored, 0.01, 0.1, 2.0, detrend=detrend)
+    filtered = band_pass(censored, 0.01, 0.1, 2.0, detrend=detrend, bridge_degree=3)
     np.testing.assert_allclose(filtered[kept + 2, :6], expected, atol=1e-8)
     np.testing.assert_equal(np.isnan(filtered), np.isnan(censored))
+
+
+def test_analyses_bridge_gaps_by_straight_lines_as_saved_models_expect():
+    gap = np.arange(20, 26)
+    bridged = SERIES.copy()
+    bridged[gap] = np.linspace(SERIES[19], SERIES[26], 8)[1:-1]
+    censored = SERIES.copy()
+    censored[gap] = np.nan
+    expected = band_pass(bridged, 0.01, 0.1, 2.0)
+    expected[gap] = np.nan
+    np.testing.assert_allclose(band_pass(censored, 0.01, 0.1, 2.0), expected, atol=1e-10)

@@ -37,7 +37,7 @@ def clean(
     both[~nuisance.kept] = np.nan
     if settings.band and tr_s:
         low_hz, high_hz = settings.band
-        both = band_pass(both, low_hz, high_hz, tr_s, detrend=settings.detrend)
+        both = band_pass(both, low_hz, high_hz, tr_s, detrend=settings.detrend, bridge_degree=3)
     elif settings.detrend:
         both[times] = _detrended(both[times], times)
     signals, confounds = np.split(both[times], [present.sum()], axis=1)

@@ -8,23 +8,30 @@ _ORDER = 5
 
 
 def band_pass(
-    series: np.ndarray, low_hz: float, high_hz: float, tr_s: float, *, detrend: bool = False
+    series: np.ndarray,
+    low_hz: float,
+    high_hz: float,
+    tr_s: float,
+    *,
+    detrend: bool = False,
+    bridge_degree: int = 1,
 ) -> np.ndarray:
     """Zero-phase Butterworth filter of (time, region). What is NaN stays NaN.
 
-    Censored volumes inside the run are bridged by a cubic spline for the filter's sake; its ends
-    are never extrapolated. `detrend` first removes a line from the bridged series. A cut-off of
-    zero, or at or above the Nyquist frequency, has nothing to remove and is not applied.
+    Censored volumes inside the run are bridged for the filter's sake: by straight lines, on which
+    saved models depend, or with `bridge_degree=3` by nilearn's cubic spline. The run's ends are
+    never extrapolated. `detrend` first removes a line from the bridged series. A cut-off of zero,
+    or at or above the Nyquist frequency, has nothing to remove and is not applied.
     """
     from scipy import signal
-    from scipy.interpolate import CubicSpline
+    from scipy.interpolate import make_interp_spline
 
     missing = np.isnan(series)
     kept = np.flatnonzero(~missing.all(axis=1))
     span = np.arange(kept[0], kept[-1] + 1)
     values = np.nan_to_num(series[kept]).astype(float)
     if len(kept) < len(span):
-        values = CubicSpline(kept, values)(span)
+        values = make_interp_spline(kept, values, bridge_degree)(span)
     if detrend:
         values = signal.detrend(values, axis=0)
     if (sections := _sections(low_hz, high_hz, tr_s)) is not None:
