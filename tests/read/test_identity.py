@@ -93,6 +93,11 @@ def test_sites_stacks_are_pooled_each_with_its_table(tmp_path):
             ["{}/session_1/rest_1/ts.npy", "{}/session_1/rest_2/ts.npy"],
             ["ses-1_run-1", "ses-1_run-2"],
         ),
+        (["{}_20190101.npy", "{}_20200315.npy"], ["ses-20190101", "ses-20200315"]),
+        (["{}/2019-01-01/ts.npy", "{}/2020-03-15/ts.npy"], ["ses-20190101", "ses-20200315"]),
+        (["ROISignals_{}_run1.npy", "ROISignals_{}_run2.npy"], ["run-1", "run-2"]),
+        (["{}_rest_1_rois_aal.npy", "{}_rest_2_rois_aal.npy"], ["run-1", "run-2"]),
+        (["{}_V1_MR/MNINonLinear/rfMRI_REST1_AP.npy"], ["ses-V1_dir-AP_run-1"]),
         (["{}/visit1/ts.npy", "{}/visit2/ts.npy"], ["ses-1", "ses-2"]),
         (["{}/rest1/glasser360.npy", "{}/rest2/glasser360.npy"], ["run-1", "run-2"]),
     ],
@@ -118,6 +123,7 @@ def test_the_table_settles_whether_a_word_is_part_of_the_id(tmp_path):
         ["sub-{}_timeseries", "sub-{}_desc-gsr_timeseries"],
         ["sub-{}_desc-36P_timeseries", "sub-{}_desc-36Pscrub_timeseries"],
         ["sub-{}_reg-a_desc-x", "sub-{}_reg-a_desc-y", "sub-{}_desc-x", "sub-{}_reg-b_desc-y"],
+        ["sub-{}_desc-denoiseSimple_timeseries", "sub-{}_desc-denoiseSimple+gsr_timeseries"],
         ["P{}", "P{}_gsr", "P{}_nogsr"],
         ["P{}_rest_aal", "P{}_nback_aal", "P{}_rest_glasser"],
         ["sfnwmrda00{}_session_1_rest_1_aal_TCs", "snwmrda00{}_session_1_rest_1_aal_TCs"],
@@ -142,3 +148,85 @@ def test_a_stacks_row_numbers_are_not_looked_up_in_another_table(tmp_path):
     cohort = load(path, [write(tmp_path / "order.csv", "Code,age\nP3,9\nP1,8\nP2,7\n"), scores])
     assert cohort.participants.loc["P3"].tolist() == [9, 30]
     np.testing.assert_equal(first_run(cohort, 2).values, series(0))
+
+
+def test_a_digit_after_the_id_is_a_run_or_a_person_as_the_table_or_the_user_says(tmp_path):
+    heads = ["sub-F1", "sub-F2", "sub-F3"]
+    whole = [f"{head}_{digit}" for head in heads for digit in (1, 2)]
+    for seed, name in enumerate(whole):
+        write(tmp_path / "data" / f"{name}.npy", series(seed))
+    as_runs = {head: ["run-1", "run-2"] for head in heads}
+    assert run_names(load(tmp_path / "data", table(tmp_path / "t.tsv", heads))) == as_runs
+    assert list(load(tmp_path / "data", table(tmp_path / "t.tsv", whole)).ids) == whole
+    with pytest.raises(InputError, match="people or runs") as refusal:
+        load(tmp_path / "data")
+    for_runs, for_people = re.findall(r'--names "(.*?)"', str(refusal.value))
+    assert run_names(load(tmp_path / "data", names=for_runs)) == as_runs
+    assert list(load(tmp_path / "data", names=for_people).ids) == whole
+
+
+def test_ids_that_end_in_a_date_stay_whole_if_the_table_has_them_so(tmp_path):
+    ids = ["S1_20190101", "S1_20190102", "S2_20190101"]
+    assert list(load(scans(tmp_path / "data", ids), table(tmp_path / "t.tsv", ids)).ids) == ids
+
+
+def test_a_run_numbered_like_its_person_is_kept(tmp_path):
+    for seed, name in enumerate(f"{person}/{run}.npy" for person in "12345" for run in "12"):
+        write(tmp_path / name, series(seed))
+    assert run_names(load(tmp_path)) == {person: ["run-1", "run-2"] for person in "12345"}
+
+
+def test_a_scans_number_is_not_taken_for_the_id(tmp_path):
+    people = table(tmp_path / "t.tsv", [1, 2, 3, 4])
+    for person in (1, 2, 3, 4):
+        write(tmp_path / "marked" / f"{5 - person}_subj{person}.npy", series(person))
+        write(tmp_path / "bare" / f"{5 - person}_{person}.npy", series(person))
+    with pytest.raises(InputError, match="Say which is the id"):
+        load(tmp_path / "bare", people)
+    for folder, names in (("marked", None), ("bare", "*_{participant}")):
+        cohort = load(tmp_path / folder, people, names=names)
+        for row, person in enumerate(cohort.column("row_of")):
+            np.testing.assert_equal(first_run(cohort, row).values, series(int(person)))
+
+
+def test_files_from_0_are_not_matched_to_rows_from_1(tmp_path):
+    folder = scans(tmp_path / "data", [f"subject_{number}" for number in range(4)])
+    with pytest.raises(InputError, match="neighbour's row"):
+        load(folder, table(tmp_path / "t.tsv", [1, 2, 3, 4]))
+    assert len(load(folder, table(tmp_path / "t.tsv", [1, 2, 3]))) == 3
+
+
+def test_a_file_in_another_persons_folder_is_refused(tmp_path):
+    write(tmp_path / "sub-01/func/sub-01_run-1_timeseries.npy", series(0))
+    write(tmp_path / "sub-01/func/sub-02_run-2_timeseries.npy", series(1))
+    with pytest.raises(InputError, match="lies in the folder of sub-01"):
+        load(tmp_path)
+
+
+def test_a_databases_numbers_do_not_outrank_a_column_that_spells_the_ids(tmp_path):
+    folder = scans(tmp_path / "data")
+    people = write(tmp_path / "t.csv", "record_id,mri,age\n1,sub-03,30\n2,sub-01,10\n3,sub-02,20\n")
+    with pytest.raises(InputError, match="both record_id and mri"):
+        load(folder, people)
+    assert load(folder, people, id_column="mri").column("age").tolist() == [10, 20, 30]
+
+
+def test_a_score_is_not_conns_numbering(tmp_path):
+    people = table(tmp_path / "t.tsv", ["a7", "b8", "c9"], conn_score=[2, 3, 1])
+    with pytest.raises(InputError, match="Add a column conn_subject"):
+        load(conn_folder(tmp_path / "conn", 3), people)
+
+
+def test_a_stacks_table_may_be_named_after_its_folder(tmp_path):
+    stacks = [stack(tmp_path / "NYU/ts.npy", 0), stack(tmp_path / "Yale/ts.npy", 3)]
+    tables = [table(tmp_path / "Yale.tsv", [4, 5, 6]), table(tmp_path / "NYU.tsv", [1, 2, 3])]
+    cohort = load(stacks, tables)
+    for row in range(6):
+        np.testing.assert_equal(first_run(cohort, row).values, series(row))
+
+
+def test_two_sites_with_equal_tables_are_not_the_same_people(tmp_path):
+    stacks = [stack(tmp_path / "A/ts.npy", 0), stack(tmp_path / "B/ts.npy", 3)]
+    tables = [write(tmp_path / site / "labels.csv", "dx\n0\n1\n1\n") for site in "AB"]
+    with pytest.raises(InputError, match="may be two sites"):
+        load(stacks, tables)

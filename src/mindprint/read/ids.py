@@ -26,7 +26,7 @@ def unpadded(name: str) -> str:
     )
 
 
-def _only_number(name: str) -> str:
+def only_number(name: str) -> str:
     groups = re.findall(r"\d+", _bare(name))
     return (groups[0].lstrip("0") or "0") if len(groups) == 1 else ""
 
@@ -41,10 +41,10 @@ def match_ids(wanted: Iterable[str], offered: Iterable[str], where: object) -> d
     spellings: list[Callable[[str], str]] = [str, _bare, unpadded]
     # Pitt_0050003 is 50003, but patient01 is not control01.
     if any(all(_bare(name).isdigit() for name in side) for side in (left, right)):
-        spellings.append(_only_number)
+        spellings.append(only_number)
     pairs: dict[str, str] = {}
     for spelling in spellings:
-        if len(pairs) == len(left) or (spelling is _only_number and pairs):
+        if len(pairs) == len(left) or (spelling is only_number and pairs):
             break
         groups: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for side, names in enumerate((left, right)):

@@ -50,7 +50,7 @@ def select_regions(cohort: Cohort, choice: str | Path) -> Cohort:
         ]
         for p in parcellations
     ]
-    return narrowed.keep(np.all(enough, axis=0), "no signal in the chosen regions")
+    return narrowed.keep(np.all(enough, axis=0), "no signal in the chosen regions", "no_signal")
 
 
 def _columns(

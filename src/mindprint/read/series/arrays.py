@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mindprint.cohort.columns import as_label, plain_name
+from mindprint.cohort.columns import as_label, looks_numeric, plain_name
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.ids import ID_HEADING
 from mindprint.read.series.content import is_square_matrix
@@ -27,13 +27,19 @@ def from_array(scan: StoredScan, path: Path, people: Sequence[str] | None = None
     axes = [2, 0, 1] if path.suffix.lower() == ".mat" else [0, 2, 1]
     cuts = [np.moveaxis(values, axis, 0) for axis in (axes if values.ndim == 3 else [0, -1])]
     cuts = [cut for cut in cuts if is_square_matrix(cut[0])][:1] or cuts
-    return Stack([[[replace(scan, values=own)] for own in cut] for cut in cuts], people)
+    # A list called `names` may be as long as the axis of people.
+    labels = [scan.labels if len(scan.labels or ()) in cut.shape[1:] else None for cut in cuts]
+    splits = [
+        [[StoredScan(own, names)] for own in cut] for cut, names in zip(cuts, labels, strict=True)
+    ]
+    return Stack(splits, people, scan.possible_ids)
 
 
 def from_variables(variables: Mapping[str, Any], file: StoredFile) -> Content:
     """The scans among arrays and lists of arrays, with any ids and labels beside them."""
     candidates = [name for name, value in variables.items() if _holds_scans(value)]
-    ids = [name.rpartition(".")[2] for name in candidates]
+    parts = zip(*(name.split(".") for name in candidates), strict=False)
+    ids = next((list(own) for own in parts if len(set(own)) == len(candidates)), [])
     if file.variable is None and _are_people(ids, [variables[name] for name in candidates]):
         return Stack([[[_scan(variables[name], file.path)] for name in candidates]], ids)
     name = _chosen(candidates, variables, file)
@@ -41,17 +47,30 @@ def from_variables(variables: Mapping[str, Any], file: StoredFile) -> Content:
         if other != name:
             reason = f"the variable {other}; {name} is read"
             file.ledger.add("left out", reason, code="other_variable")
-    labels = _texts(variables, _LABELS)
-    people = _texts(variables, _IDS)
+    lists = _lists(variables, name)
+    labels = _first(lists, _LABELS)
+    people = _first(lists, _IDS)
+    # Whole numbers could be anything, such as an order or a score.
+    possible = [
+        texts
+        for key, texts in lists.items()
+        if re.search("(?i)sub(?!net)|(?<!roi_)(?<!node_)id$", key)
+        or not all(map(looks_numeric, texts))
+    ]
     if isinstance(variables[name], np.ndarray):
-        return from_array(_scan(variables[name], file.path, labels), file.path, people)
+        scan = replace(_scan(variables[name], file.path, labels), possible_ids=possible)
+        return from_array(scan, file.path, people)
     rows = [row if isinstance(row, list) else [row] for row in variables[name]]
+    if all(row and isinstance(row[0], str) for row in rows):
+        possible.append(tuple(row[0] for row in rows))
+        rows = [row[1:] for row in rows]
     # A cell array of people x runs, or of runs x people. An empty cell is a missing scan.
     tables = [rows]
     if len({len(row) for row in rows}) == 1:
         tables.append([list(column) for column in zip(*rows, strict=True)])
     tables.sort(key=len, reverse=True)
-    return Stack([[_runs(row, file.path, labels) for row in table] for table in tables], people)
+    splits = [[_runs(row, file.path, labels) for row in table] for table in tables]
+    return Stack(splits, people, possible)
 
 
 def _scan(values: np.ndarray, path: Path, labels: tuple[str, ...] | None = None) -> StoredScan:
@@ -81,7 +100,7 @@ def _are_people(names: list[str], values: list[Any]) -> bool:
     numbered = all(re.search(r"\d", name) and not re.match(r"arr_\d", name) for name in names)
     ordinals = len(names) < 5 and all(re.fullmatch(r"[A-Za-z_]{2,}\d", name) for name in names)
     flat = all(isinstance(value, np.ndarray) and value.ndim == 2 for value in values)
-    return len(set(names)) == len(names) > 1 and numbered and flat and not ordinals
+    return len(names) > 1 and numbered and flat and not ordinals
 
 
 def _chosen(candidates: list[str], variables: Mapping[str, Any], file: StoredFile) -> str:
@@ -104,12 +123,21 @@ def _chosen(candidates: list[str], variables: Mapping[str, Any], file: StoredFil
     return found[0]
 
 
-def _texts(variables: Mapping[str, Any], pattern: re.Pattern[str]) -> tuple[str, ...] | None:
-    """The first list of words or numbers whose name matches."""
-    for name, value in variables.items():
-        if pattern.fullmatch(plain_name(name.rpartition(".")[2])) and not _holds_scans(value):
-            items = value if isinstance(value, list) else np.ravel(value).tolist()
-            if all(isinstance(item, str | bytes | int | float) for item in items):
-                texts = (item.decode() if isinstance(item, bytes) else item for item in items)
-                return tuple(as_label(text).strip() for text in texts)
-    return None
+def _lists(variables: Mapping[str, Any], chosen: str) -> dict[str, tuple[str, ...]]:
+    """The lists of words or numbers, first those in the struct of the `chosen` array."""
+    struct = chosen.rpartition(".")[0]
+    lists = {}
+    for name in sorted(variables, key=lambda name: name.rpartition(".")[0] != struct):
+        value = variables[name]
+        if name == chosen or _holds_scans(value):
+            continue
+        items = value if isinstance(value, list) else np.ravel(value).tolist()
+        if all(isinstance(item, str | bytes | int | float) for item in items):
+            texts = (item.decode() if isinstance(item, bytes) else item for item in items)
+            lists[name] = tuple(as_label(text).strip() for text in texts)
+    return lists
+
+
+def _first(lists: dict[str, tuple[str, ...]], pattern: re.Pattern[str]) -> tuple[str, ...] | None:
+    named = (key for key in lists if pattern.fullmatch(plain_name(key.rpartition(".")[2])))
+    return lists.get(next(named, ""))

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mindprint.cohort import Ledger
+from mindprint.cohort.columns import plain_name
 from mindprint.errors import InputError, listing
 from mindprint.read.ids import unpadded
 from mindprint.read.series.opening import Opened
 from mindprint.read.tables.participants import ParticipantTable
 
+_NUMBER = r"(subject|subj|sub)?(id|no|nr|num|number|index|order)?"
+_NUMBER_HEADING = re.compile(f"conn{_NUMBER}|{_NUMBER}conn")
+
 
 def import_order(table: ParticipantTable) -> dict[int, str]:
     """The id of each of CONN's numbers, if the table has a column of those."""
     for name in table.cells:
-        is_declared = re.search(r"(?i)^conn(?![a-z])|^conn(subj|id|n)|[\W_]conn$", name)
+        is_declared = _NUMBER_HEADING.fullmatch(plain_name(name))
         pattern = r"(?:Subject)?0*(\d{1,6})(?:\.0)?" if is_declared else r"Subject(\d{3,6})"
         numbers = {line: re.fullmatch(pattern, cell) for line, cell in table.cells[name].items()}
         found = {line: int(number[1]) for line, number in numbers.items() if number}

@@ -77,6 +77,14 @@ def orientation(
     return "region-by-time" if transposed else "series"
 
 
+def network_likeness(scans: Sequence[StoredScan]) -> float:
+    """How alike the scans' networks are, whether regions are their columns or their rows."""
+    sample = [scan.values for scan in scans[:_SAMPLED_PEOPLE]]
+    if len({values.shape for values in sample}) != 1 or sample[0].ndim != 2:
+        return 0.0
+    return max(_shared_pattern(sample), _shared_pattern([values.T for values in sample]))
+
+
 def _shared_pattern(arrays: Sequence[np.ndarray]) -> float:
     """How alike people are in which columns go together; 0 unless that is beyond chance.
 
@@ -159,7 +167,9 @@ def to_correlations(
         return
     if scale != 1:
         reason = f"the matrices hold z statistics, and are divided by {scale:g} to give Fisher z"
-        ledger.add("noted", reason, code="z_statistic")
+        if is_assumed := scale == Z_STATISTIC_SCALE:
+            reason += "; their own factor is not stored, so edges are in proportion but r is rough"
+        ledger.add("noted", reason, code="z_statistic", caution=is_assumed)
     elif kind == "auto":
         reason = "the matrices hold Fisher z, and are turned back into r"
         ledger.add("noted", reason, code="fisher_z")

@@ -1,7 +1,7 @@
 """Choosing, among a folder's files, one product of one pipeline: a file per person and run."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
@@ -15,7 +15,7 @@ from mindprint.read.series.conn import WHOLE_SERIES
 from mindprint.read.series.content import MATRIX_KINDS, InputKind
 from mindprint.read.series.formats import FORMATS
 from mindprint.read.series.matlab import read_variables
-from mindprint.read.series.naming import Named, name_by_pattern, name_files
+from mindprint.read.series.naming import RUN_AFTER_ID, Named, name_by_pattern, name_files
 
 _BY_PRODUCTS = re.compile(
     r"(^|_)(regions|participants|events|confounds|regressors|motion|outliers|design|dseg|scans|"
@@ -70,6 +70,8 @@ def find_scans(
         prefer(lambda s: s.convention or re.search(r"\d", s.person), "not named like the scans")
     prefer(lambda scan: not scan.path.parent.name.endswith("Covs"), "DPABI's nuisance signals")
     people = {scan.person for scan in scans}
+    if not (listed or wanted.names):
+        _refuse_possible_runs(people, root)
     if wanted.session and any(_offers(scan, "ses", wanted.session) for scan in scans):
         scans = narrowed(scans, root, "ses", wanted.session, "--session")
     if wanted.atlas_is_required or any(_offers(scan, "atlas", wanted.atlas) for scan in scans):
@@ -123,6 +125,19 @@ def _candidates(
         reason = f"not named like {pattern}: {listing((path.name for path in others), 3)}"
         ledger.add("left out", reason, code="other_file")
     return scans
+
+
+def _refuse_possible_runs(people: set[str], root: Path) -> None:
+    """P01_2 may be a second run or a second twin, and only a table or the user can say."""
+    cuts = [cut for person in sorted(people) if (cut := RUN_AFTER_ID.fullmatch(person))]
+    uses = Counter(cut[1] for cut in cuts)
+    if len(cuts) == len(people) and 1 < max(uses.values()) <= len(uses):
+        raise InputError(
+            f"{root} holds {listing((cut[0] for cut in cuts), 3)}, which may be people or runs. "
+            "Give --participants, or spell the names out: as in --names "
+            f'"{{participant}}{cuts[0][0][len(cuts[0][1])]}{{run}}" for runs, or '
+            '--names "{participant}" for people.'
+        )
 
 
 def _conn_condition(scans: Sequence[Named], root: Path, task: str) -> str:
@@ -267,7 +282,9 @@ def _refuse_mixture(scans: Sequence[Named], root: Path, select: str | None) -> N
             if other != product and any(
                 _matches(scan, root, "+".join(conditions).split("+")) for scan in theirs
             ):
-                absent = (p for p in other if not any(_matches(s, root, [p]) for s in own))
+                # giga_connectome's Simple+gsr has the sign that joins conditions.
+                words = "+".join(other).split("+")
+                absent = (p for p in words if not any(_matches(s, root, [p]) for s in own))
                 conditions += [f"not:{part}" for part in list(absent)[:1]]
         choices.append("+".join(conditions))
     more = f" and {len(products) - 12} more" if len(products) > 12 else ""

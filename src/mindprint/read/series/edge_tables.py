@@ -2,12 +2,13 @@
 
 import io
 import re
+from collections import Counter
 from functools import lru_cache
 
-import numpy as np
 import pandas as pd
 
 from mindprint.cohort.columns import as_label, find_column, plain_name
+from mindprint.cohort.screening import MIN_VOLUMES
 from mindprint.errors import InputError
 from mindprint.read.files import opening_as
 from mindprint.read.ids import ID_HEADING, PERSON_HEADING
@@ -38,10 +39,11 @@ def read_edge_table(file: StoredFile) -> Stack | None:
         table = table.copy().reset_index(names="Unnamed: 0")
     table = table.rename(columns=str.strip).dropna(how="all")
     named = named_edges(tuple(table))
-    id_heading = id_heading or _id_column(table.drop(columns=list(named.headings) if named else []))
+    if id_heading and not named and _is_a_series(table[id_heading]):
+        return None
     session = find_column(table, "session_id", "session", "ses")
-    others = [c for c in table if c in (id_heading, session) or c.startswith("Unnamed: ")]
-    edges = table[list(named.headings)] if named else table.drop(columns=others)
+    others = [c for c in table if c not in (id_heading, session) and not c.startswith("Unnamed: ")]
+    edges = table[list(named.headings) if named else _numbered(others)]
     words = edges.select_dtypes(exclude="number").columns
     if len(words) or not (named or could_be_edges(edges.shape[1])) or edges.empty:
         found = f"text in the column {words[0]}" if len(words) else f"{edges.shape[1]} columns"
@@ -52,8 +54,9 @@ def read_edge_table(file: StoredFile) -> Stack | None:
     labels = tuple(edges) if named else None
     scans = [StoredScan(row, labels) for row in as_float32(edges.to_numpy(), file.path)]
     if id_heading is None:
-        return Stack([[[scan] for scan in scans]])
-    ids = ["" if pd.isna(cell) else as_label(cell).strip() for cell in table[id_heading]]
+        columns = [_texts(table[name]) for name in table.columns.drop(edges.columns)]
+        return Stack([[[scan] for scan in scans]], possible_ids=columns)
+    ids = _texts(table[id_heading])
     if session is None:
         return Stack([[[scan] for scan in scans]], ids)
     visits: dict[str, list[StoredScan]] = {}
@@ -63,19 +66,21 @@ def read_edge_table(file: StoredFile) -> Stack | None:
     return Stack([list(visits.values())], list(visits))
 
 
-def after_ids(values: np.ndarray) -> Stack | None:
-    """Bare numbers as a stack, if they are an id of four digits or more and then edges."""
-    first = values[:, 0]
-    if len(first) < 2 or not could_be_edges(values.shape[1] - 1) or not np.isfinite(first).all():
-        return None
-    steps = np.unique(np.diff(first))
-    are_times = len(steps) == 1 and steps[0] != 1
-    if (first % 1).any() or first.min() < 1000 or len(set(first)) < len(first) or are_times:
-        return None
-    if not (np.abs(values[:, 1:]) < 100).all():
-        return None
-    scans = [[StoredScan(row)] for row in values[:, 1:].astype(np.float32)]
-    return Stack([scans], [f"{person:.0f}" for person in first])
+def _texts(column: pd.Series) -> list[str]:
+    return ["" if pd.isna(cell) else as_label(cell).strip() for cell in column]
+
+
+def _is_a_series(column: pd.Series) -> bool:
+    """A region may be called Sub or SID, and its values have fractions where ids have none."""
+    return len(column) >= MIN_VOLUMES and column.str.fullmatch(r"-?\d*[.,]\d{3}[-+\de]*").any()
+
+
+def _numbered(headings: list[str]) -> list[str]:
+    """Those such as V1, V2... in their numbers' order, if they are most; or else all."""
+    stems = {heading: heading.rstrip("0123456789") for heading in headings}
+    usual = [stem for stem, uses in Counter(stems.values()).items() if uses > len(stems) / 2]
+    numbered = [heading for heading, stem in stems.items() if stem in usual and stem != heading]
+    return sorted(numbered, key=lambda heading: (len(heading), heading)) or headings
 
 
 # A cohort's files share one header, so it is worked out once.
@@ -91,14 +96,4 @@ def _layout(header: bytes) -> tuple[str, str | None] | None:
     is_person = ids and re.fullmatch(PERSON_HEADING, plain_name(ids))
     if is_person or (ids and could_be_edges(len(cells) - 1)) or named_edges(tuple(cells)):
         return separator, ids
-    return None
-
-
-def _id_column(others: pd.DataFrame) -> str | None:
-    """The first column of distinct words or whole numbers that does not just count the rows."""
-    for name, column in others.items():
-        is_whole = column.dtype.kind != "f" and column.is_unique
-        counts = column.dtype.kind == "i" and column.max() <= len(column)
-        if is_whole and not (counts and column.is_monotonic_increasing and "Unnamed" in str(name)):
-            return str(name)
     return None

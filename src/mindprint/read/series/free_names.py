@@ -14,7 +14,7 @@ _RUN_WORDS = {
     "dir": re.compile(rf"[_\-. ](?:dir-)?(LR|RL|AP|PA){_END}"),
 }
 # After an id, these are runs too; alone, they could be the id.
-_LATE_RUN = re.compile(rf"(?:^|_)(?:rest|scan|bold)[-_]?0?(\d){_END}|^(\d){_END}|_(\d)$", re.I)
+_LATE_RUN = re.compile(rf"(?:^|_)(?:rest|scan|bold)[-_]?0?(\d){_END}|^0?(\d){_END}|_(\d)$", re.I)
 _CONTENT = (
     r"time_?series|time_?courses?|series|ts|tc|bold|rest|rois?|signals?|fc|conn\w*|corr\w*|"
     r"matrix|mat|data|(?:aal|cc|schaefer|power|basc)\d*|ho"
@@ -52,10 +52,15 @@ def find_ids(paths: Sequence[Parts], listed: Collection[str]) -> list[tuple[str,
     levels = _by_folder(folders, names)
     if len({stem for _, stem in paths}) < len(paths):
         people = _rather_a_folder(people, levels)
-    people = _as_listed(people, [list(stems), *levels, *_spans(stems)], listed)
+    others = [list(stems), *levels, *_spans(stems)]
+    people = _unrivalled(_as_listed(people, others, listed), others, listed)
+    # The 1 in schaefer100_1 is found as a word; and run 1 in the folder of person 1 is no id.
+    cuts = [_around(person, stem) for person, stem in zip(people, stems, strict=True)]
+    if cuts.count(None) >= len(cuts) / 2:
+        cuts = [None] * len(cuts)
     described = []
-    for person, own, stem in zip(people, runs, stems, strict=True):
-        before, after = stem.split(person, 1) if person and person in stem else ("", stem)
+    for person, own, stem, cut in zip(people, runs, stems, cuts, strict=True):
+        before, after = cut or ("", stem)
         after = after.strip("_-. ")
         if late := _LATE_RUN.search(after):
             own = {"run": next(filter(None, late.groups()))} | own
@@ -63,6 +68,30 @@ def find_ids(paths: Sequence[Parts], listed: Collection[str]) -> list[tuple[str,
         kind = f"{before.strip('_-. ')}_{after}".strip("_")
         described.append((person or stem, own | {"suffix": kind}))
     return described
+
+
+def _around(person: str, stem: str) -> tuple[str, str] | None:
+    start = f"_{re.sub('[-. ]', '_', stem)}_".find(f"_{re.sub('[-. ]', '_', person)}_")
+    return (stem[:start], stem[start + len(person) :]) if start >= 0 else None
+
+
+def _unrivalled(people: list[str], others: list[list[str]], listed: Collection[str]) -> list[str]:
+    """A name such as 3_7 may hold a scan's number beside the id, and both match small ids."""
+    if not listed or len(set(people)) < 3 or not all(map(str.isdecimal, people)):
+        return people
+    keys = list(map(unpadded, people))
+    for other in (own for own in others if unpadded(own[0]) in keys and own != people):
+        theirs = list(map(unpadded, other))
+        if theirs == keys or set(theirs) != set(keys):
+            continue
+        if other[0].casefold().startswith("sub"):
+            return other
+        raise InputError(
+            f"Two numbers in the files' names match the table's ids, such as {people[0]} and "
+            f'{other[0]}. Say which is the id, as in --names "{{participant}}_*" or '
+            '"*_{participant}".'
+        )
+    return people
 
 
 def _distinct(texts: Sequence[str]) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mindprint.errors import InputError, choose
 from mindprint.read.bids import RUN_KEYS, entities, inherited, run_name, split_name
+from mindprint.read.ids import unpadded
 from mindprint.read.series.free_names import find_ids, without_runs
 
 # Pipelines that do not use BIDS names. `suffix` keeps a pipeline's different products apart.
@@ -29,9 +30,13 @@ Z_STATISTIC_SCALE = 20
 _MATRIX = re.compile(
     r"relmat|conmat|matri(x|ces)|correlation|connectome|netmat|resultsROI|\.pconn", re.IGNORECASE
 )
-_FISHER = re.compile(
-    r"(?<!no)(?<!non)(?<!un)(?<!no[-_])(?<!non[-_])fisher|[-_]z[_.]", re.IGNORECASE
+_FISHER = re.compile(r"fisher|[-_]z[_.]", re.IGNORECASE)
+_NOT_FISHER = re.compile(
+    r"(no[nt]?|un|pre|before|without)[-_]?fisher|fisherz?[-_]?(no|false|off)(?![a-z])",
+    re.IGNORECASE,
 )
+_DATE = r"(?:19|20)\d\d-?(?:0[1-9]|1[0-2])-?(?:0[1-9]|[12]\d|3[01])"
+RUN_AFTER_ID = re.compile(r"(.*\d[A-Za-z]*)[-_.]0?(\d)")
 _FIELDS = {
     "participant": "person",
     "session": "ses",
@@ -65,7 +70,7 @@ class Named:
 
     @property
     def says_z(self) -> bool:
-        return bool(_FISHER.search(self.path.name))
+        return bool(_FISHER.search(self.path.name) and not _NOT_FISHER.search(self.path.name))
 
     @property
     def z_scale(self) -> float | None:
@@ -100,7 +105,9 @@ def name_files(paths: Sequence[Path], root: Path, listed: Collection[str] = ()) 
     parts = [(path.parts[depth:-1], split_name(path.name)[0]) for path in free]
     for path, (person, found) in zip(free, find_ids(parts, listed), strict=True):
         named[path] = Named(path, person, inherited([root.name]) | found)
-    scans = [scan for scan in named.values() if scan]
+    keys = set(map(unpadded, listed))
+    scans = _with_dates([_with_bare_id(scan, keys) for scan in named.values() if scan], keys)
+    _refuse_misfiled(scans)
     # DPABI keeps its first session in Results, and later ones in S2_Results, S3_Results...
     if any(scan.convention == "DPABI" and "ses" in scan.entities for scan in scans):
         first = {"ses": "1"}
@@ -109,6 +116,53 @@ def name_files(paths: Sequence[Path], root: Path, listed: Collection[str] = ()) 
             for s in scans
         ]
     return scans
+
+
+def _with_bare_id(scan: Named, listed: set[str]) -> Named:
+    """Without the run or visit that a lab has put after the id, unless a table lists it so."""
+    if unpadded(scan.person) in listed:
+        return scan
+    found, _, person = without_runs([], scan.person)
+    if visit := re.fullmatch(r"(.+)_(V\d)_MR", person):
+        person = visit[1]
+        found["ses"] = visit[2]
+    run = RUN_AFTER_ID.fullmatch(person)
+    is_listed = run and unpadded(run[1]) in listed
+    if run := (run if is_listed else re.fullmatch(r"(.+)_rest_(\d)", person)):
+        person = run[1]
+        found["run"] = run[2]
+    if not re.search(r"\d", person):
+        return scan
+    return replace(scan, person=person, entities=found | scan.entities)
+
+
+def _with_dates(scans: list[Named], listed: set[str]) -> list[Named]:
+    """A date after the id is a session, if someone has two. An id may itself be a date."""
+    dated = []
+    dates: dict[str, set[str]] = {}
+    for scan in scans:
+        cut = re.fullmatch(rf"(.*\d.*)[-_.]{_DATE}", scan.person)
+        person = cut[1] if cut and unpadded(scan.person) not in listed else scan.person
+        after_id = scan.path.as_posix().partition(person)[2]
+        date = re.search(rf"(?<!\d){_DATE}(?!\d)", f"{after_id} {scan.entities['suffix']}")
+        if date and "ses" not in scan.entities:
+            suffix = scan.entities["suffix"].replace(date[0], "").strip("_-. ")
+            found = scan.entities | {"ses": date[0].replace("-", ""), "suffix": suffix}
+            dates.setdefault(person, set()).add(date[0])
+            scan = replace(scan, person=person, entities=found)
+        dated.append(scan)
+    return dated if any(len(own) > 1 for own in dates.values()) else scans
+
+
+def _refuse_misfiled(scans: Sequence[Named]) -> None:
+    people = {scan.person for scan in scans}
+    for scan in scans:
+        folder = f"sub-{inherited(scan.path.parts[-4:-1]).get('sub')}"
+        if folder != scan.person and folder in people:
+            raise InputError(
+                f"{scan.path} is named after {scan.person}, but lies in the folder of {folder}. "
+                "Rename it or move it, so that it is clear whose scan it is."
+            )
 
 
 def name_by_pattern(paths: Sequence[Path], root: Path, pattern: str) -> list[Named]:

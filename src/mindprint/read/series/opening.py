@@ -15,6 +15,7 @@ from mindprint.read.series.discovery import Wanted, find_scans
 from mindprint.read.series.edges import could_be_edges, is_flat_matrix
 from mindprint.read.series.formats import FORMATS
 from mindprint.read.series.naming import Named, name_by_pattern, name_files
+from mindprint.read.series.stack_ids import with_ids
 from mindprint.read.series.stored import (
     MAX_ARRAY_BYTES,
     MAX_STORED_REGIONS,
@@ -73,7 +74,7 @@ def open_data(
         elif len(content.splits[0]) == 1 and (len(names) > 1 or named.convention):
             opened.add(named, content.splits[0][0])
         else:
-            opened.stacks.append((named, content))
+            opened.stacks.append((named, with_ids(content, named, tables, reading)))
     if opened.stacks and opened.scans:
         raise InputError(
             f"{opened.stacks[0][0].path} is a stack of scans, and {opened.scans[0][0].path.name} "
@@ -109,22 +110,29 @@ def _rows_of_edges(
         or wanted.kind in ("series", "region-by-time")
     ):
         return None
-    is_within_one = not (np.abs(values) > 1).any()
-    if scan.labels and not is_positional(scan.labels):
-        # Names down a table's side have been taken for regions, and now head its columns.
-        are_listed = len(listed.intersection(scan.labels)) > len(scan.labels) / 2
-        numbers = tuple(re.sub(r"^(edge|feat|fc|conn)\D*", "", c, flags=re.I) for c in scan.labels)
-        if not is_positional(numbers):
-            if are_listed and could_be_edges(len(values)):
-                return Stack([[[StoredScan(edges)] for edges in values.T]], scan.labels)
-            return None
     if is_square_matrix(values):
         return None
-    shown = [rows for rows in (values, values.T) if is_flat_matrix(rows[0])]
-    possible = [rows for rows in (values, values.T) if could_be_edges(rows.shape[1])]
-    counted = [rows for rows in possible if len(rows) in counts]
     is_said = wanted.triangle or wanted.kind in MATRIX_KINDS
-    is_unlike_a_series = max(values.shape) > MAX_STORED_REGIONS or is_within_one
-    for rows in shown or counted or (possible if is_said or is_unlike_a_series else []):
-        return Stack([[[StoredScan(edges)] for edges in rows]])
+    is_unlike_a_series = max(values.shape) > MAX_STORED_REGIONS or not (np.abs(values) > 1).any()
+    headings = scan.labels or ()
+    cuts = [values, values.T]
+    numbers = tuple(re.sub(r"^(edge|feat|fc|conn)\D*", "", c, flags=re.I) for c in headings)
+    if headings and not is_positional(numbers):
+        # Names down a table's side have been taken for regions, and now head its columns.
+        are_listed = len(listed.intersection(headings)) > len(headings) / 2
+        are_codes = all(re.search(r"\d", heading) for heading in headings)
+        if not (are_listed or (are_codes and (is_said or is_unlike_a_series))):
+            return None
+        cuts = [rows for rows in cuts if len(rows) == len(headings)][-1:]
+    # A column of uneven numbers in front has been taken for the volumes' times.
+    has_ids = not scan.keeps_clock and any(
+        all(re.fullmatch(r"\d{4,}", cell) for cell in column) for column in scan.possible_ids
+    )
+    shown = [rows for rows in cuts if is_flat_matrix(rows[0])]
+    possible = [rows for rows in cuts if could_be_edges(rows.shape[1])]
+    counted = [rows for rows in possible if len(rows) in counts]
+    is_likely = is_said or is_unlike_a_series or has_ids or len(cuts) == 1
+    for rows in shown or counted or (possible if is_likely else []):
+        lists = scan.possible_ids if rows is values else [*scan.possible_ids, headings]
+        return Stack([[[StoredScan(edges)] for edges in rows]], possible_ids=lists)
     return None

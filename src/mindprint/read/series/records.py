@@ -67,7 +67,7 @@ class Record:
         is_giga = self.sidecar.keys() == {"SamplingFrequency"} and _GIGA_STRATEGY.search(
             self.path.name
         )
-        return bool(is_giga or re.fullmatch(r"ROISignals_Fun\w+B", self.path.parent.name))
+        return bool(is_giga or re.fullmatch(r"ROISignals_Fun\w+B\w*", self.path.parent.name))
 
     def start_s(self, tr_s: float | None, in_header: float = 0.0) -> float:
         """When the first stored volume was acquired."""

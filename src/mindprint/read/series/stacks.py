@@ -12,14 +12,15 @@ from mindprint.cohort import Ledger
 from mindprint.errors import InputError, listing
 from mindprint.read.ids import unpadded
 from mindprint.read.series.conn_subjects import import_order
+from mindprint.read.series.content import network_likeness
 from mindprint.read.series.naming import Named
 from mindprint.read.series.opening import Opened
-from mindprint.read.series.stored import Stack
+from mindprint.read.series.stored import Stack, StoredScan
 from mindprint.read.tables.participants import ParticipantTable
 
 POOLING_HINT = (
-    "If they are sites, give each its own --participants table, in the same order. If they are "
-    "the same people, give the one table once for each."
+    "If they are sites, give each its own --participants table, in the same order and with ids of "
+    "its own. If they are the same people, give the one table once for each."
 )
 
 
@@ -49,9 +50,11 @@ def split_stacks(
     stacks = [_Placed(data, named, stack) for data in opened for named, stack in data.stacks]
     unnamed = [placed for placed in stacks if not placed.stack.people]
     own_tables = _own_tables(unnamed, tables) if len(unnamed) > 1 else None
+    # Two sites' tables can be alike, so only one table, given for each, says "the same people".
+    is_one_table = len({table.path.resolve() for table in own_tables or ()}) == 1
     for position, placed in enumerate(unnamed):
-        placed.table = own_tables[position] if own_tables else next(iter(tables), None)
-        placed.data.borrows_order = len(unnamed) > 1 and not own_tables
+        placed.table = own_tables[position] if own_tables else _order_of(placed.stack, tables)
+        placed.data.borrows_order = len(unnamed) > 1 and not is_one_table
         placed.data.by_place = not (placed.table and placed.table.own_id_column)
     bound = [placed.table for placed in unnamed if placed.table]
     nameless = next((table for table in bound if not table.own_id_column), None)
@@ -76,11 +79,18 @@ def split_stacks(
     return opened
 
 
+def _order_of(stack: Stack, tables: Sequence[ParticipantTable]) -> ParticipantTable | None:
+    """A bare list with an id for each scan has no other use. Without one, the first table."""
+    shapes = {(len(split), 1) for split in stack.splits}
+    lists = [table for table in tables if table.cells.shape in shapes and table.own_id_column]
+    return next(iter([*lists, *tables]), None)
+
+
 def _own_tables(
     stacks: Sequence[_Placed], tables: Sequence[ParticipantTable]
 ) -> list[ParticipantTable] | None:
     """A table for each stack: the one in its folder, or named like it, or given in its place."""
-    for marks in (_folder, _words):
+    for marks in (_folder, _words, _words_with_folder):
         own = [marks(placed.named.path) for placed in stacks]
         telling = [mine.difference(*own[:i], *own[i + 1 :]) for i, mine in enumerate(own)]
         found = [[table for table in tables if marks(table.path) & mine] for mine in telling]
@@ -103,6 +113,10 @@ def _folder(path: Path) -> set[str]:
 
 def _words(path: Path) -> set[str]:
     return set(re.split(r"[\W_]+", path.stem.casefold()))
+
+
+def _words_with_folder(path: Path) -> set[str]:
+    return _words(path) | _words(path.resolve().parent)
 
 
 def _share_ids(one: _Placed, other: _Placed) -> bool:
@@ -142,6 +156,14 @@ def _pooled(stacks: Sequence[_Placed], ledger: Ledger) -> Opened:
     return pool
 
 
+def _likeliest(splits: list[list[list[StoredScan]]]) -> list[list[StoredScan]]:
+    """With as many regions as people, only the right cut of an array shows shared networks."""
+    if len(splits) == 1:
+        return splits[0]
+    likeness = [network_likeness([scan for own in split for scan in own]) for split in splits]
+    return splits[likeness.index(max(likeness)) if max(likeness) > 2 * likeness[0] else 0]
+
+
 def _split(placed: _Placed, into: Opened, ledger: Ledger) -> None:
     path = placed.named.path
     table = placed.table
@@ -149,8 +171,8 @@ def _split(placed: _Placed, into: Opened, ledger: Ledger) -> None:
     if table and path.name.startswith("resultsROI_Condition") and (places := import_order(table)):
         count = len(placed.stack.splits[0])
         ids = [places.get(number, f"Subject{number:03} of CONN") for number in range(1, count + 1)]
-    people = next((split for split in placed.stack.splits if len(split) == len(ids)), None)
-    if people is None or len(set(ids)) < len(ids) or not all(ids):
+    fitting = [split for split in placed.stack.splits if len(split) == len(ids)]
+    if not fitting or len(set(ids)) < len(ids) or not all(ids):
         sizes = " or ".join(dict.fromkeys(str(len(split)) for split in placed.stack.splits))
         raise InputError(
             f"{path} holds {sizes} scans, but {table.name if table else 'it'} lists {len(ids)} "
@@ -163,7 +185,7 @@ def _split(placed: _Placed, into: Opened, ledger: Ledger) -> None:
         order = f"the rows of {table.name}" if table else "numbers from 1"
         reason = f"{path.name} names nobody: its scans are matched in order to {order}"
         ledger.add("noted", reason, code="matched_in_order", caution=table is not None)
-    for person, scans in zip(ids, people, strict=True):
+    for person, scans in zip(ids, _likeliest(fitting), strict=True):
         into.add(replace(placed.named, person=placed.prefix + person), scans)
         if not scans:
             reason = f"an empty cell in {path.name}"

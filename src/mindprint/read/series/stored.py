@@ -21,6 +21,7 @@ class StoredScan:
     `values` has two axes, or one for a row of edges. `labels` name the columns. `oriented` says
     that time is in rows, and `is_matrix` that both axes are regions. `z_scale` says that the
     values are Fisher z, times that number. `entities` tell apart the scans of one file.
+    `possible_ids` are lists in the file that would be ids, if it turns out to hold many people.
     """
 
     values: np.ndarray
@@ -33,6 +34,7 @@ class StoredScan:
     start_s: float = 0.0
     keeps_clock: bool = True
     xyz_mm: np.ndarray | None = None
+    possible_ids: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +42,13 @@ class Stack:
     """Several people in one file, and their ids if it has them.
 
     An array does not say which axis is people, so `splits` has each way to cut it, the likeliest
-    first. A split is a list of people, and a person a list of scans.
+    first. A split is a list of people, and a person a list of scans. `possible_ids` are lists that
+    the file does not call ids, such as a first column without a heading.
     """
 
     splits: list[list[list[StoredScan]]]
     people: Sequence[str] | None = None
+    possible_ids: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)

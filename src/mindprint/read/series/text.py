@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from mindprint.cohort.columns import plain_name
+from mindprint.cohort.columns import as_label, plain_name
 from mindprint.read.series.clean_text import split_clean_text
-from mindprint.read.series.edge_tables import after_ids, read_edge_table
+from mindprint.read.series.edge_tables import read_edge_table
 from mindprint.read.series.stored import Content, StoredFile, StoredScan, as_float32
 from mindprint.read.tables.numbers import (
     INDEX_HEADING,
@@ -28,15 +28,15 @@ def read_text(file: StoredFile) -> Content:
         reason = f"{file.path.name}, line {line}: a title or comment"
         file.ledger.add("noted", reason, code="title_line")
     values = numbers.values
-    if numbers.header is None and (stack := after_ids(values)):
-        return stack
     labels = _labels(tuple(numbers.header)) if numbers.header else None
     keeps_clock = True
+    indexes = []
     while values.shape[1] > 1 and _is_an_index(values, labels, numbers.row_names):
         if labels is None or labels[0]:
             reason = "the first column counts the rows, and is not a region"
             file.ledger.add("noted", reason, code="index_column")
         keeps_clock = keeps_clock and (len(values) < 5 or _rises_evenly(values[:, 0]))
+        indexes.append(tuple(map(as_label, values[:, 0].tolist())))
         labels = labels and labels[1:]
         values = values[:, 1:]
     rows = numbers.row_names and _labels(numbers.row_names)
@@ -48,7 +48,9 @@ def read_text(file: StoredFile) -> Content:
         values = values.T
     oriented = bool(labels and (not is_positional(labels) or file.data.startswith(b"#1")))
     values = as_float32(values, file.path)
-    return [StoredScan(values, labels, oriented, is_matrix, keeps_clock=keeps_clock)]
+    scan = StoredScan(values, labels, oriented, is_matrix, keeps_clock=keeps_clock)
+    scan.possible_ids = indexes
+    return [scan]
 
 
 def _strictly(file: StoredFile) -> Numbers | None:
@@ -72,7 +74,7 @@ def _labels(header: tuple[str, ...]) -> tuple[str, ...]:
 def _is_an_index(
     values: np.ndarray, labels: tuple[str, ...] | None, row_names: tuple[str, ...] | None
 ) -> bool:
-    """Whether the first column counts the rows. A region may be called T, so its values decide."""
+    """Whether the first column numbers the rows. A region may be called T, so its values decide."""
     column = values[:, 0]
     heading = plain_name(labels[0]) if labels else None
     if row_names:
@@ -81,7 +83,12 @@ def _is_an_index(
         return True
     if heading is not None and TIME_HEADING.fullmatch(heading):
         return bool(np.isfinite(column).all() and (np.diff(column) > 0).all())
-    return values.shape[1] > 2 and len(column) >= 5 and _rises_evenly(column)
+    if values.shape[1] < 3 or len(column) < 3 or not np.isfinite(column).all():
+        return False
+    is_whole = not (column % 1).any() and len(set(column)) == len(column)
+    if heading is None and is_whole and (values[:, 1] != values[:, 1].round()).any():
+        return True
+    return len(column) >= 5 and _rises_evenly(column)
 
 
 def _rises_evenly(column: np.ndarray) -> bool:

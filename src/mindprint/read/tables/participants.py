@@ -10,7 +10,7 @@ from mindprint.cohort import Ledger
 from mindprint.cohort.columns import find_column, looks_numeric, plain_name
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.files import Reading
-from mindprint.read.ids import ID_HEADING, match_ids
+from mindprint.read.ids import ID_HEADING, match_ids, only_number
 from mindprint.read.tables.cells import UNNAMED, Sheet, read_sheets
 from mindprint.read.tables.levels import described_levels
 from mindprint.read.tables.values import BLANKS
@@ -67,6 +67,7 @@ class ParticipantTable:
             spelt = self.cells[column]
         else:
             return None
+        self._refuse_other_base(people, spelt)
         owners = spelt.map({theirs: ours for ours, theirs in pairs.items()})
         for line, listed in spelt[owners.isna()].items():
             if listed.lower() in BLANKS:
@@ -86,6 +87,17 @@ class ParticipantTable:
             f"column {shown} holds {listing(self.cells[shown], 3)}. Name the column of ids with "
             "--id-column, or say with --names where the files' names have the id."
         )
+
+    def _refuse_other_base(self, people: Sequence[str], listed: pd.Series) -> None:
+        """Files numbered from 0 and rows numbered from 1 would each get a neighbour's values."""
+        ours, theirs = (set(map(only_number, ids)) for ids in (people, listed))
+        counted = [{str(first + n) for n in range(len(people))} for first in (0, 1)]
+        if len(people) > 2 and counted in ([ours, theirs], [theirs, ours]):
+            raise InputError(
+                f"The scans are numbered from {min(ours)} and the ids in {self.name} from "
+                f"{min(theirs)}, so each could get a neighbour's row. Number them alike or, if "
+                "they are right, remove the row that has no scan."
+            )
 
     def _could_be_ids(self, name: str) -> bool:
         cells = [cell for cell in self.cells[name] if cell]
@@ -107,6 +119,12 @@ class ParticipantTable:
             return match_ids(people, filter(None, self.cells[name]), f"{self.path}, {name}")
 
         matches = {name: pairs_in(name) for name in self.named_id_columns}
+        is_declared = self.id_column or find_column(self.cells, "participant_id")
+        if not is_declared and not any(set(people) & set(self.cells[name]) for name in matches):
+            # A database's own numbers match sub-01 loosely, beside a column that spells it out.
+            spelt = {person for person in people if not person.isdecimal()}
+            exact = self.cells.columns[self.cells.isin(spelt).sum() > len(people) / 2]
+            matches |= {name: pairs_in(name) for name in exact if any(matches.values())}
         if not any(matches.values()) and not self.id_column:
             matches = {name: pairs_in(name) for name in self.cells if self._could_be_ids(name)}
             matches = {n: pairs for n, pairs in matches.items() if self._suffice(n, pairs, people)}
