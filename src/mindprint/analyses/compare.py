@@ -248,7 +248,7 @@ class _Comparing:
         plan = plan_windows(self.cohort, events, spec)
         for feature in dict.fromkeys(self.settings.features):
             measure = WindowCorrelation() if feature == "fc" else WindowSeries()
-            X, layout = measure_windows(self.cohort, plan, spec, [measure])
+            (X,), layout = measure_windows(self.cohort, plan, spec, [measure])
             for event, rows in plan.groupby("event", sort=False).indices.items():
                 people = plan["person"].to_numpy()[rows]
                 for block, columns in zip(layout, column_slices(layout), strict=True):
