@@ -101,6 +101,14 @@ def test_a_step_transforms_with_its_stored_constant(tmp_path):
     assert np.abs(scores(folder) - before).max() > 0.01
 
 
+def test_a_graph_is_embedded_with_its_stored_constants(tmp_path):
+    folder = save(tmp_path, model="stgcnn:embedding=node2vec:epochs=2")
+    baseline = mindprint.load_model(folder).baseline[None]
+    before = mindprint.load_model(folder).pipeline.logits(baseline)
+    tamper(folder, "graph", lambda fields, _: fields.update(window=2))
+    assert not np.array_equal(mindprint.load_model(folder).pipeline.logits(baseline), before)
+
+
 def test_an_attribute_that_the_schema_lacks_is_not_silently_lost(original, tmp_path):
     model = mindprint.load_model(original)
     model.pipeline.model.link_ = "log"

@@ -13,18 +13,29 @@ from scipy.sparse import csr_array
 
 from mindprint.errors import InputError
 
+NODE2VEC_WINDOW = 5
+NODE2VEC_DIMENSIONS = 16
+WALKLET_SCALES = 3
+WALKLET_DIMENSIONS = 8
 _CHUNK_FLOATS = 500_000
 
 
 def node2vec(
-    graphs: np.ndarray, *, p: float = 1.0, q: float = 1.0, window: int = 5, dimensions: int = 16
+    graphs: np.ndarray,
+    *,
+    p: float = 1.0,
+    q: float = 1.0,
+    window: int = NODE2VEC_WINDOW,
+    dimensions: int = NODE2VEC_DIMENSIONS,
 ) -> np.ndarray:
     """(graph, dimension, node), with at most as many dimensions as nodes."""
     visits = (node2vec_visits(part, p=p, q=q, window=window) for part in _in_chunks(graphs))
     return np.concatenate([factorise(part, dimensions) for part in visits])
 
 
-def walklets(graphs: np.ndarray, *, scales: int = 3, dimensions: int = 8) -> np.ndarray:
+def walklets(
+    graphs: np.ndarray, *, scales: int = WALKLET_SCALES, dimensions: int = WALKLET_DIMENSIONS
+) -> np.ndarray:
     """(graph, dimension, node): an embedding for each walk length up to `scales`, joined."""
     parts = [factorise(walklet_visits(part, scales), dimensions) for part in _in_chunks(graphs)]
     return np.concatenate(parts).reshape(len(graphs), -1, graphs.shape[-1])

@@ -10,6 +10,7 @@ _NETWORK = (
 )
 _CLASSES = "classes_[output]"
 _MLP = "layers units dropout two_input"
+_EMBEDDING = "embedding p q window dimensions scales scale_dimensions"
 _AUTOENCODER = (
     "convolution filters decoder_filters hidden latents max_regions divergence_weight "
     "active_latents_"
@@ -24,7 +25,7 @@ NETWORKS = (
     _network("mlp-classifier", "mlp:MLPClassifier", f"{_MLP} {_CLASSES}"),
     _network("mlp-regressor", "mlp:MLPRegressor", f"{_MLP} target_mean_ target_scale_"),
     _network(
-        "graph", "graph:GraphClassifier", f"form layers order dropout embedding p q {_CLASSES}"
+        "graph", "graph:GraphClassifier", f"form layers order dropout {_EMBEDDING} {_CLASSES}"
     ),
     _network("lstm", "sequence:LSTMClassifier", f"units dropout {_CLASSES}"),
     _network("cnn", "sequence:CNNClassifier", f"filters dropout {_CLASSES}"),
@@ -36,3 +37,4 @@ NETWORKS = (
 ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
     network.tag: {"weight_decay": 0.0} for network in NETWORKS
 }
+ADDED_SINCE_FORMAT_1["graph"] |= {"window": 5, "dimensions": 16, "scales": 3, "scale_dimensions": 8}

@@ -119,6 +119,10 @@ def test_without_patience_or_enough_groups_every_epoch_runs():
 
 def test_folds_that_share_their_rows_are_embedded_once(monkeypatch):
     counts, walklets = [], node_embeddings.walklets
-    monkeypatch.setattr(node_embeddings, "walklets", lambda g: counts.append(len(g)) or walklets(g))
+    monkeypatch.setattr(
+        node_embeddings,
+        "walklets",
+        lambda g, **sizes: counts.append(len(g)) or walklets(g, **sizes),
+    )
     list(GraphClassifier(embedding="walklets", epochs=1).fit_together(folds(30, 50, 40)))
     assert counts == [50]

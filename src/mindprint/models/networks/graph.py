@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -60,6 +61,10 @@ class GraphClassifier(Classifier):
         Further node features, from walks on the sample's own graph.
     p, q : float, default 1.0
         Node2Vec weighs a step back by 1 / p, and a step away by 1 / q.
+    window, dimensions : int, default 5 and 16
+        The steps of a walk that Node2Vec counts, and the size of its embedding.
+    scales, scale_dimensions : int, default 3 and 8
+        Walklets embeds the walks of each length up to `scales`, in so many dimensions each.
     layout : tuple of Block, optional
         One block of edges, and any blocks about the same regions. By default, the upper triangle of
         one matrix.
@@ -106,10 +111,16 @@ class GraphClassifier(Classifier):
     embedding: str | None = None
     p: float = 1.0
     q: float = 1.0
+    window: int = node_embeddings.NODE2VEC_WINDOW
+    dimensions: int = node_embeddings.NODE2VEC_DIMENSIONS
+    scales: int = node_embeddings.WALKLET_SCALES
+    scale_dimensions: int = node_embeddings.WALKLET_DIMENSIONS
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        self._require_counts("layers", "order")
+        self._require_counts(
+            "layers", "order", "window", "dimensions", "scales", "scale_dimensions"
+        )
         self._require_dropout(self.dropout)
         if self.layers > len(CHEBYSHEV_FILTERS):
             raise InputError(f"layers is {self.layers}; the graph model has 1, 2 or 3.")
@@ -145,15 +156,22 @@ class GraphClassifier(Classifier):
     def _derived_columns(self, X: np.ndarray) -> np.ndarray:
         if self.embedding is None:
             return super()._derived_columns(X)
-        name = choose("node embedding", self.embedding, ("node2vec", "walklets"))
+        if choose("node embedding", self.embedding, ("node2vec", "walklets")) == "node2vec":
+            embed = partial(
+                node_embeddings.node2vec,
+                p=self.p,
+                q=self.q,
+                window=self.window,
+                dimensions=self.dimensions,
+            )
+        else:
+            embed = partial(
+                node_embeddings.walklets, scales=self.scales, dimensions=self.scale_dimensions
+            )
         regions = np.arange(self._edges()[0].size)
         parts = []
         for rows in chunks(len(X), 4 * X.shape[1], torch.device("cpu")):
-            graphs = self._adjacency(torch.tensor(X[rows]), regions).numpy()
-            if name == "node2vec":
-                parts.append(node_embeddings.node2vec(graphs, p=self.p, q=self.q))
-            else:
-                parts.append(node_embeddings.walklets(graphs))
+            parts.append(embed(self._adjacency(torch.tensor(X[rows]), regions).numpy()))
         return np.concatenate(parts).reshape(len(X), -1)
 
     def _feature_columns(self, n_columns: int) -> np.ndarray:
