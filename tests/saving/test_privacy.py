@@ -1,15 +1,19 @@
 """What someone who has a model's files, and knows who took part, can learn about them."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from safetensors import numpy as safetensors
 
 import mindprint
 from mindprint.features.isfc import ISFC
+from mindprint.models.kernel_ridge import KernelRidgeClassifier
 from mindprint.saving.model_files import write_model
-from tests.cohorts import small
+from mindprint.saving.signatures import hashed
+from tests.cohorts import measures, small, with_columns, with_tables
 from tests.saving.files import save
 
 COHORT = small(100, effect=0.4)
@@ -57,6 +61,70 @@ def test_no_id_is_left_once_the_signatures_are_deleted(tmp_path):
         for person in map(str.encode, ids):
             assert person not in content
             assert hashlib.sha256(person).digest()[:8] not in content
+
+
+def id_lists(folder):
+    """For each stored list that has hashes of ids, who is in it."""
+    arrays = [
+        a for file in folder.rglob("*.safetensors") for a in safetensors.load_file(file).values()
+    ]
+    found = [np.isin(hashed(COHORT.ids), array) for array in arrays if array.dtype == np.int64]
+    return np.array([is_listed for is_listed in found if is_listed.any()])
+
+
+def test_the_ids_of_many_targets_do_not_tell_who_has_a_symptom_score(tmp_path):
+    cohort = with_columns(COHORT, ados=np.where(IS_PATIENT, COHORT.numbers("severity"), np.nan))
+    lists = id_lists(save(tmp_path, cohort, target="group,ados"))
+    assert lists.shape == (2, 100)
+    assert lists.all()
+
+
+def test_the_ids_of_a_stack_do_not_tell_who_has_a_source(tmp_path):
+    cohort = with_tables(COHORT, clinic=measures(COHORT)[IS_PATIENT])
+    lists = id_lists(save(tmp_path, cohort, target="age"))
+    assert lists.shape == (2, 100)
+    assert lists.all()
+
+
+def with_small_table(cohort, seed):
+    values = np.random.default_rng(seed).integers(0, 4, (len(cohort), 2))
+    return with_tables(cohort, items=pd.DataFrame(values * 1.0, cohort.ids, ["a", "b"]))
+
+
+def test_no_digest_ties_a_guessable_row_to_an_id(tmp_path):
+    cohort = with_small_table(COHORT, 0)
+    table = cohort.tables["items"]
+    dealt = with_tables(COHORT, items=table.set_axis(table.index[::-1]))
+    first, second = (
+        mindprint.load_model(save(tmp_path / name, one)).signatures.parts[1]
+        for name, one in (("first", cohort), ("second", dealt))
+    )
+    np.testing.assert_array_equal(first.digests, second.digests)
+
+
+def test_a_small_table_finds_its_people_but_does_not_overrule_their_scans(tmp_path):
+    cohort = with_small_table(COHORT, 0)
+    unscanned = replace(cohort, parcellations=())
+    strangers = with_small_table(small(100, effect=0.4, seed=1), 1)
+    for name, trained, new, count in (
+        ("a", unscanned, unscanned, 0),
+        ("b", cohort, strangers, 100),
+    ):
+        model = mindprint.load_model(save(tmp_path / name, trained))
+        applied = mindprint.apply(model, new, permutations=0, explain="none")
+        assert applied.predictions["scored"].sum() == count
+
+
+def test_equal_rows_of_a_kernel_are_not_in_the_order_of_the_people():
+    X = np.repeat([[0.0, 0], [0, 1], [1, 0], [1, 1]], 25, axis=0)
+    y = (X[:, 0] != X[:, 1]) ^ (np.arange(100) % 5 == 0)
+    order = np.random.default_rng(0).permutation(100)
+    first, second = (
+        KernelRidgeClassifier(mindprint.RidgeClassifier()).fit(X[rows], y[rows].astype(int))
+        for rows in (np.arange(100), order)
+    )
+    assert first.vectors_ is not None
+    np.testing.assert_allclose(first.best_.coef_, second.best_.coef_, atol=1e-6)
 
 
 def test_the_isfc_reference_keeps_no_volume_that_only_one_person_has():

@@ -64,8 +64,8 @@ class _KernelRidge(BaseEstimator):
 
     def _fit(self, training: TrainingSet, nulls: Nulls | None) -> Refits:
         X = training.X[training.rows]
-        # In an order that says nothing of who is who, as the rows may be saved.
-        order = np.lexsort(np.nan_to_num(X).T[:8])
+        # In an order that says nothing of whose target is whose, as the rows may be saved.
+        order = np.lexsort([training.y, *np.nan_to_num(X).T[:8]])
         X = X[order]
         rows = np.arange(len(X))
         nuisance = None if training.nuisance is None else training.nuisance[order]

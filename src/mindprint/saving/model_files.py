@@ -34,7 +34,7 @@ def write_model(model: TrainedModel | ModelSet, folder: Path) -> None:
     """Write into `folder`, which must not exist yet. Each model of a set gets a folder in it."""
     if isinstance(model, ModelSet):
         names = folder_names(model.targets)
-        for one in model:
+        for one in model.with_pooled_ids():
             write_model(one, folder / names[one.target])
         (folder / _SET).write_text(json.dumps({"folders": list(names.values())}), encoding="utf-8")
         return

@@ -1,7 +1,8 @@
 """Recognising a stack's training people, by any of its sources."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +19,10 @@ _LEAST_VALUES = 5
 
 @dataclass(frozen=True, eq=False)
 class TableSignatures:
-    """As `Signatures`, of a table's rows. A row of few values is digested with its id."""
+    """As `Signatures`, of a table's rows.
+
+    A row is never digested with its id: trying every row of a small table would then tie the two.
+    """
 
     signs: Signs
     ids: np.ndarray
@@ -31,19 +35,25 @@ class TableSignatures:
         return cls(
             Signs.of(Standardise().fit_transform(X), rows),
             np.unique(hashed(ids[rows])),
-            np.unique(_digests(X, ids)[rows]),
+            np.unique(_digests(X)[rows]),
         )
 
-    def trained_on(self, cohort: Cohort, samples: Samples) -> np.ndarray:
-        ids = cohort.names()["participant_id"].to_numpy()
-        found = np.isin(_digests(samples.X, ids), self.digests)
-        found |= self.signs.matches(Standardise().fit_transform(samples.X))
-        return with_known_ids(found, np.isin(hashed(ids), self.ids), cohort.ledger)
+    def trained_on(self, cohort: Cohort, samples: Samples, is_scanned: np.ndarray) -> np.ndarray:
+        """A row of few values counts only under a known id, and where no scan can say more."""
+        X = samples.X
+        has_id = np.isin(hashed(cohort.names()["participant_id"]), self.ids)
+        is_telling = np.array([len(set(row)) >= _LEAST_VALUES for row in np.nan_to_num(X)])
+        found = np.isin(_digests(X), self.digests) & (is_telling | (has_id & ~is_scanned))
+        found |= self.signs.matches(Standardise().fit_transform(X))
+        return with_known_ids(found, has_id, cohort.ledger)
 
 
 @dataclass(frozen=True, eq=False)
 class SourceSignatures:
-    """Those of each source. A lender has none here, since it keeps its own."""
+    """Those of each source. A lender has none here, since it keeps its own.
+
+    Each part lists everyone's id, since who has a source can follow the diagnosis.
+    """
 
     sources: tuple[Source, ...]
     parts: tuple[Signatures | TableSignatures | None, ...]
@@ -52,16 +62,43 @@ class SourceSignatures:
     def of(
         cls, sources: Sequence[Source], cohort: Cohort, people: np.ndarray
     ) -> "SourceSignatures":
-        return cls(tuple(sources), tuple(_of(source, cohort, people) for source in sources))
+        own = cls(tuple(sources), tuple(_of(source, cohort, people) for source in sources))
+        return with_ids(own, own.ids)
+
+    @property
+    def ids(self) -> np.ndarray:
+        return pooled_ids(part for part in self.parts if part is not None)
 
     def trained_on(self, cohort: Cohort, samples: Samples) -> np.ndarray:
         found = np.zeros(len(samples), dtype=bool)
+        is_scanned = np.zeros(len(samples), dtype=bool)
+        for source in self.sources:
+            is_scanned[source.people(cohort)] |= source.kind == "scans"
         for source, own, part in zip(
             self.sources, self.parts, as_sources(samples).parts, strict=True
         ):
-            if own is not None and len(part):
-                found[source.people(cohort)] |= own.trained_on(source.own(cohort), part)
+            if own is None or not len(part):
+                continue
+            rows = source.people(cohort)
+            if isinstance(own, TableSignatures):
+                found[rows] |= own.trained_on(source.own(cohort), part, is_scanned[rows])
+            else:
+                found[rows] |= own.trained_on(source.own(cohort), part)
         return found
+
+
+S = TypeVar("S", bound=Signatures | SourceSignatures)
+
+
+def pooled_ids(signatures: Iterable[Signatures | TableSignatures | SourceSignatures]) -> np.ndarray:
+    return np.unique(np.concatenate([hashed([]), *(one.ids for one in signatures)]))
+
+
+def with_ids(signatures: S, ids: np.ndarray) -> S:
+    if not isinstance(signatures, SourceSignatures):
+        return replace(signatures, ids=ids)
+    parts = tuple(part and replace(part, ids=ids) for part in signatures.parts)
+    return replace(signatures, parts=parts)
 
 
 def _of(source: Source, cohort: Cohort, people: np.ndarray) -> Signatures | TableSignatures | None:
@@ -73,9 +110,5 @@ def _of(source: Source, cohort: Cohort, people: np.ndarray) -> Signatures | Tabl
     return TableSignatures.of(own, source.values(own), people) if source.kind == "table" else None
 
 
-def _digests(X: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    rows = (np.nan_to_num(row).tolist() for row in X)
-    return hashed(
-        (row, person if len(set(row)) < _LEAST_VALUES else "")
-        for row, person in zip(rows, ids, strict=True)
-    )
+def _digests(X: np.ndarray) -> np.ndarray:
+    return hashed(np.nan_to_num(row).tolist() for row in X)

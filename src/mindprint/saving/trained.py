@@ -15,7 +15,7 @@ from mindprint.samples.sources import Source
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.saving.signatures import Signatures
 from mindprint.saving.signatures_format_1 import FeatureSignatures
-from mindprint.saving.source_signatures import SourceSignatures
+from mindprint.saving.source_signatures import SourceSignatures, pooled_ids, with_ids
 
 AnySignatures = Signatures | FeatureSignatures | SourceSignatures
 # The models that were borrowed, by the name of their source. One of many targets is several.
@@ -129,6 +129,17 @@ class ModelSet:
     @property
     def targets(self) -> list[str]:
         return [model.target for model in self.models]
+
+    def with_pooled_ids(self) -> "ModelSet":
+        """Each with the ids of all: those who alone have a symptom score are the patients."""
+        signed = {
+            model.target: model.signatures
+            for model in self.models
+            if isinstance(model.signatures, Signatures | SourceSignatures)
+        }
+        ids = pooled_ids(signed.values())
+        pooled = {target: with_ids(own, ids) for target, own in signed.items()}
+        return ModelSet(tuple(replace(one, signatures=pooled.get(one.target)) for one in self))
 
     def __getitem__(self, target: str) -> TrainedModel:
         return self.models[self.targets.index(choose("model of", target, self.targets))]
