@@ -27,7 +27,7 @@ ABIDE = {
     },
     "autism, sites held out": AUTISM | {"hold_out": "site"},
     "sex, five folds": {"target": "sex", "site": "site"},
-    "age, five folds": {"target": "age", "site": "site"},
+    "age, the given ten folds": {"target": "age", "hold_out": "fold"},
 }
 STACKS = {
     f"{target}, {folds}, with FreeSurfer": settings | scheme
