@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Analysis:
     name: str
     purpose: str
+    example: str
+    """Its arguments on the command line, but for --out."""
     settings_path: str
     function_path: str
     page_path: str
@@ -42,6 +44,7 @@ _ANALYSES = (
     Analysis(
         "predict",
         "Predict a column of the participants table from connectivity.",
+        "series/ --participants people.tsv --target diagnosis",
         "analyses.settings:PredictSettings",
         "analyses.predict:predict",
         "report.pages.predict:page",
@@ -51,6 +54,7 @@ _ANALYSES = (
     Analysis(
         "decode",
         "Decode states from windows of a film or task.",
+        "series/ --events events.tsv --tr 2",
         "analyses.settings:DecodeSettings",
         "analyses.decode:decode",
         "report.pages.decode:page",
@@ -60,6 +64,7 @@ _ANALYSES = (
     Analysis(
         "apply",
         "Use a saved model on new people.",
+        "trained/ series/ --participants people.tsv",
         "analyses.settings:ApplySettings",
         "analyses.apply:apply",
         "report.pages.apply:page",
@@ -71,6 +76,7 @@ _ANALYSES = (
     Analysis(
         "contrast",
         "Separate a group's own variation from what it shares with controls.",
+        "series/ --participants people.tsv --target group --positive patient",
         "analyses.settings:ContrastSettings",
         "analyses.contrast:contrast",
         "report.pages.contrast:page",
@@ -79,6 +85,7 @@ _ANALYSES = (
     Analysis(
         "subtype",
         "Look for subtypes, and test whether there are any.",
+        "series/ --participants people.tsv --controls \"group == 'control'\"",
         "analyses.settings:SubtypeSettings",
         "analyses.subtype:subtype",
         "report.pages.subtype:page",
@@ -87,6 +94,7 @@ _ANALYSES = (
     Analysis(
         "compare",
         "Test where connectivity differs between groups.",
+        "series/ --participants people.tsv --by diagnosis",
         "analyses.settings:CompareSettings",
         "analyses.compare:compare",
         "report.pages.compare:page",
@@ -96,6 +104,7 @@ _ANALYSES = (
     Analysis(
         "identify",
         "Tell who is who across visits or runs, and how reliable each edge is.",
+        "series/",
         "analyses.settings:IdentifySettings",
         "analyses.identify:identify",
         "report.pages.identify:page",

@@ -7,7 +7,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from mindprint.runtime.limits import MAX_PERMUTATIONS
-from mindprint.runtime.settings import Band, Column, Expression, Meaning, Settings, Several, Targets
+from mindprint.runtime.settings import (
+    Band,
+    Column,
+    Expression,
+    Meaning,
+    Purpose,
+    Settings,
+    Several,
+    Targets,
+)
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Permutations = Annotated[int, Field(ge=0, le=MAX_PERMUTATIONS)]
@@ -18,10 +27,12 @@ Sessions = Literal["pool", "each", "change"]
 
 
 class ReadSettings(Settings):
+    purpose = Purpose.READING
+
     atlas: str | None = None
     """Which atlas to read, where a folder holds several."""
     task: str | None = None
-    """Which task to read, where a folder holds several."""
+    """Which task to read, where a folder holds several. predict stacks a list: rest,movie."""
     session: str | None = None
     """Read this session only."""
     select: str | None = None
@@ -38,24 +49,38 @@ class ReadSettings(Settings):
     """The participants table's id column, where that cannot be told from it."""
 
 
-class PeopleSettings(Settings):
+class ChoiceSettings(Settings):
+    purpose = Purpose.PEOPLE
+
     where: Expression | None = None
     """Keep matching participants: "diagnosis == 'autism' and age < 13"."""
     max_fd: Positive | None = None
     """Leave out people whose mean framewise displacement is above this, in mm."""
+
+
+class SeriesSettings(Settings):
+    purpose = Purpose.REGIONS
+
     tr: Annotated[Positive | str | dict[str, Positive] | None, Meaning.SECONDS] = Field(
         None, union_mode="left_to_right"
     )
     """Repetition time in seconds, or the column that holds it; by default from sidecars."""
-    seed: int = Field(0, ge=0, lt=2**31)
-    """Seed of every random choice."""
     anatomy: Several[str] = ()
     """The atlas that the regions are from, one for each DATA: cc200, schaefer200, aal116, ..."""
     networks: Literal["yeo7", "yeo17", "given"] | None = None
     """How regions are grouped; by default by regions.tsv's own networks, or else yeo7."""
 
 
+class PeopleSettings(SeriesSettings, ChoiceSettings):
+    purpose = Purpose.RUNNING
+
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seed of every random choice."""
+
+
 class WorkerSettings(Settings):
+    purpose = Purpose.RUNNING
+
     jobs: int = Field(1, ge=1, le=1024)
     """Processes to use for runs, folds, permutations or a study's analyses."""
     cluster: str | None = None
@@ -63,6 +88,8 @@ class WorkerSettings(Settings):
 
 
 class InspectSettings(PeopleSettings):
+    purpose = Purpose.REGIONS
+
     regions: Annotated[str | Path | None, Meaning.PATH] = None
     """Use these regions: tom-pain-12, tom-dmn-16, tom-6, or a table of labels or centres."""
     band: Band = ()
@@ -70,11 +97,15 @@ class InspectSettings(PeopleSettings):
 
 
 class CohortSettings(WorkerSettings, InspectSettings):
+    purpose = Purpose.CONFOUNDS
+
     family: Column | None = None
     """Column naming relatives, who stay together in every split. Found by default; or none."""
 
 
 class ConfoundSettings(Settings):
+    purpose = Purpose.CONFOUNDS
+
     site: Column | None = None
     """Column naming the site or scanner. Found by default; or none."""
     covariates: Several[Column] = ()
@@ -86,32 +117,36 @@ class ConfoundSettings(Settings):
 
 
 class SessionSettings(Settings):
+    purpose = Purpose.PEOPLE
+
     sessions: Sessions = "pool"
     """One sample per person (pool), per visit (each), or the later visit minus the earlier."""
 
 
 class ReferenceSettings(CohortSettings):
+    purpose = Purpose.MODEL
+
     isfc_group: Expression | None = None
     """People who serve only as the reference for ISC and ISFC; by default the others do."""
 
 
 class DeviceSettings(Settings):
+    purpose = Purpose.RUNNING
+
     device: Literal["cpu", "cuda", "auto"] = "cpu"
     """Where networks and the large linear algebra run."""
 
 
 class EncoderSettings(DeviceSettings):
+    purpose = Purpose.MODEL
+
     encode: Literal["matrices", "eigenvectors"] = "matrices"
-    """What the autoencoders take in."""
+    """Whether autoencoders take the connectivity matrices, or their two leading eigenvectors."""
 
 
-class ModelSettings(DeviceSettings):
-    model: Several[Any] = ()
-    """Models, the main one first. Options follow colons: stgcnn:layers=2:features=fc."""
-    features: Several[str] = ()
-    """Features, used side by side; by default each model's own."""
-    positive: str | None = None
-    """The positive one of two classes."""
+class SplitSettings(Settings):
+    purpose = Purpose.SPLITS
+
     cv: str = "auto"
     """kfold:K, kfold:K:REPEATS, shuffle:REPEATS:TEST_SHARE or loo. auto is five folds."""
     hold_out: Column | None = None
@@ -120,16 +155,6 @@ class ModelSettings(DeviceSettings):
     """Train on the people who match this expression."""
     test: Expression | None = None
     """Test on the people who match this expression."""
-    by: Several[Column] = ()
-    """Also give scores for each value of these columns."""
-    explain: Several[Literal["shap", "lime", "ig", "none"]] = ()
-    """Explanations for every model; by default the cheapest sound one, for the main model."""
-    players: Literal["auto", "edges", "regions"] = "auto"
-    """What sampled SHAP and LIME switch on and off."""
-    dominant: int | None = Field(None, ge=2)
-    """Keep only this many regions, the most important ones in each training set."""
-    learning_curve: bool = False
-    """Also score the main model with a part of each training set."""
 
     @field_validator("cv")
     @classmethod
@@ -152,12 +177,42 @@ class ModelSettings(DeviceSettings):
         ]
         if sum(ways) > 1:
             raise ValueError("choose one of --cv, --hold-out and --train with --test")
+        return self
+
+
+class ReportSettings(Settings):
+    purpose = Purpose.REPORT
+
+    by: Several[Column] = ()
+    """Also give scores for each value of these columns."""
+    explain: Several[Literal["shap", "lime", "ig", "none"]] = ()
+    """Explanations for every model; by default the cheapest sound one, for the main model."""
+    players: Literal["auto", "edges", "regions"] = "auto"
+    """Whether sampled SHAP and LIME share a prediction among connections or among regions."""
+    learning_curve: bool = False
+    """Also score the main model with a part of each training set."""
+
+    @model_validator(mode="after")
+    def _explained_or_not(self) -> Self:
         if "none" in self.explain and len(self.explain) > 1:
             raise ValueError("--explain none stands alone")
         return self
 
 
+class ModelSettings(ReportSettings, SplitSettings, DeviceSettings):
+    purpose = Purpose.MODEL
+
+    model: Several[Any] = ()
+    """Models, the main one first. Options follow colons: svm:features=fc."""
+    features: Several[str] = ()
+    """Features, used side by side; by default each model's own."""
+    dominant: int | None = Field(None, ge=2)
+    """Keep only this many regions, the most important ones in each training set."""
+
+
 class WindowSettings(Settings):
+    purpose = Purpose.EVENTS
+
     states: Several[str] = ()
     """The states to use; by default all in the events table."""
     state_column: str | None = None
@@ -169,12 +224,17 @@ class WindowSettings(Settings):
 
 
 class SupervisedSettings(CohortSettings, WindowSettings, ModelSettings):
-    pass
+    purpose = Purpose.QUESTION
+
+    positive: str | None = None
+    """The positive one of two classes."""
 
 
 class PredictSettings(
     SessionSettings, ReferenceSettings, ConfoundSettings, EncoderSettings, SupervisedSettings
 ):
+    purpose = Purpose.QUESTION
+
     target: Targets
     """The column to predict, or several, or a pattern such as 'ados_*'."""
     classes: bool | None = None
@@ -196,6 +256,8 @@ class PredictSettings(
 
 
 class DecodeSettings(SupervisedSettings):
+    purpose = Purpose.QUESTION
+
     target: str | None = None
     """A column of the events table: decode its numbers, within person, instead of the states."""
     isfc_reference: Literal["blind", "time-locked"] = "blind"
@@ -213,6 +275,8 @@ class DecodeSettings(SupervisedSettings):
 
 
 class ApplySettings(PeopleSettings):
+    purpose = Purpose.QUESTION
+
     target: Targets | None = None
     """The column of true values; by default as in training. Of many models, those to use."""
     relabel: Several[str] | dict[str, str] = Field((), union_mode="left_to_right")
@@ -240,6 +304,8 @@ class ApplySettings(PeopleSettings):
 
 
 class ContrastSettings(CohortSettings, ConfoundSettings, EncoderSettings):
+    purpose = Purpose.QUESTION
+
     target: Column
     """The column that tells the two groups apart."""
     positive: str
@@ -255,6 +321,8 @@ class ContrastSettings(CohortSettings, ConfoundSettings, EncoderSettings):
 
 
 class CompareSettings(SessionSettings, ReferenceSettings, ConfoundSettings, WindowSettings):
+    purpose = Purpose.QUESTION
+
     by: Column
     """The column whose groups are compared, or whose amounts edges are tested against."""
     classes: bool | None = None
@@ -276,6 +344,8 @@ class CompareSettings(SessionSettings, ReferenceSettings, ConfoundSettings, Wind
 
 
 class SubtypeSettings(CohortSettings, ConfoundSettings, EncoderSettings):
+    purpose = Purpose.QUESTION
+
     controls: Expression | None = None
     """People who match this are the controls: compared with, never clustered."""
     features: Literal["fc", "vae"] = "fc"
@@ -304,6 +374,8 @@ class ExportSettings(Settings):
 
 
 class IdentifySettings(CohortSettings):
+    purpose = Purpose.QUESTION
+
     across: Literal["visits", "runs"] | None = None
     """Which of a person's scans to match; by default visits, or runs where there is one visit."""
     site: Column | None = None

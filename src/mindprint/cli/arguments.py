@@ -9,16 +9,36 @@ from pydantic.fields import FieldInfo
 
 from mindprint.analyses import settings
 from mindprint.analyses.registry import ANALYSES, Analysis
-from mindprint.runtime.settings import Meaning, Settings, is_list, meaning_of, offered_fields
+from mindprint.runtime.settings import (
+    Meaning,
+    Purpose,
+    Settings,
+    is_list,
+    meaning_of,
+    offered_fields,
+    purpose_of,
+)
 
 _EXTRACT_SETTINGS = "mindprint.extract.settings:ExtractSettings"
 _BIDS_APP_FLAGS = {
     "participant_label": ["--participant_label"],
     "session": ["--session-label", "--session_label"],
 }
+EXAMPLES = {
+    "demo": "--out mindprint-demo",
+    "inspect": "series/ --participants people.tsv",
+    **{name: f"{analysis.example} --out results" for name, analysis in ANALYSES.items()},
+    "export": "results --out manuscript --format pdf",
+    "extract": "fmriprep/ series/ --regions tom-dmn-16",
+    "fetch": "abide data/abide",
+    "run": "study.toml --out results",
+    "study": "movie",
+}
 
 
 def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
+    # Argparse's own usage would put a screen of flags before the example.
+    parser.usage = f"%(prog)s {EXAMPLES[command]} [flags]"
     add = parser.add_argument
     if command == "demo":
         add(
@@ -71,8 +91,7 @@ def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
         _add_settings(parser, settings.WorkerSettings)
     elif command == "inspect":
         _add_data(parser, takes_tables=True)
-        _add_settings(parser.add_argument_group("settings"), settings.InspectSettings)
-        _add_settings(parser.add_argument_group("reading the data"), settings.ReadSettings)
+        _add_by_purpose(parser, settings.InspectSettings)
     else:
         _add_analysis(ANALYSES[command], parser)
 
@@ -83,7 +102,7 @@ def _add_data(parser: argparse.ArgumentParser, takes_tables: bool) -> None:
         type=Path,
         nargs="*" if takes_tables else "+",
         metavar="DATA",
-        help="a folder or stacked file for each parcellation",
+        help="a folder of time series or matrices, or one file of them; one for each atlas",
     )
     parser.add_argument(
         "--participants",
@@ -91,7 +110,7 @@ def _add_data(parser: argparse.ArgumentParser, takes_tables: bool) -> None:
         action="append",
         default=[],
         metavar="TABLE",
-        help="repeat it to join tables",
+        help="a table with a row per person; repeat it to join tables",
     )
     if takes_tables:
         parser.add_argument(
@@ -119,31 +138,42 @@ def _add_analysis(analysis: Analysis, parser: argparse.ArgumentParser) -> None:
             help="a BIDS events table, a folder of them, or a folder of FSL's three-column files",
         )
     add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
-    _add_settings(parser.add_argument_group("settings"), analysis.settings)
-    _add_settings(parser.add_argument_group("reading the data"), settings.ReadSettings)
+    _add_by_purpose(parser, analysis.settings)
+
+
+def _add_by_purpose(parser: argparse.ArgumentParser, declared: type[Settings]) -> None:
+    """What is required stays at the top, with the data and --out."""
+    groups = {purpose: parser.add_argument_group(purpose.value) for purpose in Purpose}
+    for one in (declared, settings.ReadSettings):
+        for name, field in offered_fields(one).items():
+            _add_setting(
+                parser if field.is_required() else groups[purpose_of(one, name)], name, field
+            )
 
 
 def _add_settings(group: Any, declared: type[Settings], spaced: tuple[str, ...] = ()) -> None:
-    """A flag that is not given is left out, so that the settings' own default applies.
-
-    The `spaced` lists are written with spaces, as BIDS apps take them.
-    """
+    """The `spaced` lists are written with spaces, as BIDS apps take them."""
     for name, field in offered_fields(declared).items():
-        options: dict[str, Any] = {
-            "default": argparse.SUPPRESS,
-            "help": _help(field),
-            "required": field.is_required(),
-        }
-        if field.annotation in (bool, bool | None):
-            is_off = field.default is False
-            options["action"] = "store_true" if is_off else argparse.BooleanOptionalAction
-        elif get_origin(field.annotation) is Literal:
-            options |= {"choices": get_args(field.annotation), "type": str.lower, "action": _Once}
-        elif name in spaced:
-            options |= {"nargs": "+", "action": "extend"}
-        else:
-            options |= {"metavar": _metavar(field), "action": _Joined if is_list(field) else _Once}
-        group.add_argument(f"--{name.replace('_', '-')}", **options)
+        _add_setting(group, name, field, name in spaced)
+
+
+def _add_setting(group: Any, name: str, field: FieldInfo, is_spaced: bool = False) -> None:
+    """A flag that is not given is left out, so that the settings' own default applies."""
+    options: dict[str, Any] = {
+        "default": argparse.SUPPRESS,
+        "help": _help(field),
+        "required": field.is_required(),
+    }
+    if field.annotation in (bool, bool | None):
+        is_off = field.default is False
+        options["action"] = "store_true" if is_off else argparse.BooleanOptionalAction
+    elif get_origin(field.annotation) is Literal:
+        options |= {"choices": get_args(field.annotation), "type": str.lower, "action": _Once}
+    elif is_spaced:
+        options |= {"nargs": "+", "action": "extend"}
+    else:
+        options |= {"metavar": _metavar(field), "action": _Joined if is_list(field) else _Once}
+    group.add_argument(f"--{name.replace('_', '-')}", **options)
 
 
 class _Joined(argparse.Action):

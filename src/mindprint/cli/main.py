@@ -87,7 +87,7 @@ def _refuse(word: str, command: argparse.ArgumentParser) -> None:
             f"'{word}' belongs to no flag. Write lists with commas and no spaces, and quote "
             "expressions."
         )
-    flags = re.findall(r"--[a-z-]+", command.format_usage())
+    flags = re.findall(r"(?:^  |, )(--[a-z-]+)", command.format_help(), re.MULTILINE)
     raise InputError(f"Write {word} as {choose('flag', word.partition('=')[0], flags)}.")
 
 

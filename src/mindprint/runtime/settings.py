@@ -1,12 +1,13 @@
 """The base of all settings. A field's type says how it is checked, and how its flag behaves."""
 
+import inspect
 import operator
 import re
 from collections.abc import Sequence
 from enum import Enum
 from functools import reduce
 from types import GenericAlias, UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, TypeVar, Union, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
@@ -28,6 +29,21 @@ class Meaning(Enum):
     BAND = "LOW,HIGH"
     # Such a setting has no flag, so that it cannot be used by accident.
     STUDY_ONLY = ""
+
+
+class Purpose(Enum):
+    """The headings of a command's help, in their order."""
+
+    QUESTION = "what is asked"
+    PEOPLE = "who is analysed"
+    CONFOUNDS = "what is allowed for"
+    EVENTS = "events and their windows"
+    MODEL = "features and models"
+    SPLITS = "training and test sets"
+    REPORT = "what is reported"
+    REGIONS = "regions and series"
+    READING = "reading the data"
+    RUNNING = "running"
 
 
 def _as_items(value: Any) -> Any:
@@ -54,6 +70,9 @@ Expression = Annotated[str, Meaning.EXPRESSION]
 class Settings(BaseModel):
     """Frozen, and closed to unknown keys. A field's docstring is its help text."""
 
+    purpose: ClassVar[Purpose] = Purpose.QUESTION
+    """Of the fields that this very class declares."""
+
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -76,6 +95,11 @@ def meaning_of(field: FieldInfo) -> Meaning | None:
             return part
         pending += get_args(part)
     return None
+
+
+def purpose_of(declared: type[Settings], name: str) -> Purpose:
+    owners = (one for one in declared.__mro__ if issubclass(one, Settings))
+    return next(one.purpose for one in owners if name in inspect.get_annotations(one))
 
 
 def is_list(field: FieldInfo) -> bool:
