@@ -11,7 +11,7 @@ import pytest
 
 from mindprint.errors import InputError
 from mindprint.extract.region_sources import load_sources
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.read.events import read_events
 from mindprint.read.files import Reading
 from mindprint.workflows.fetch import fetch
@@ -105,7 +105,7 @@ def test_abide_survives_broken_transfers(server, tmp_path):
         "ho": 3,
         "tom-dmn-16": 3,
     }
-    cohort = read_cohort(list(fetched.folders), [out / "participants.tsv"])
+    cohort = load(list(fetched.folders), [out / "participants.tsv"])
     assert list(cohort.ids) == ["sub-0050003", "sub-0050643", "sub-0050772"]
     assert cohort.column("diagnosis").tolist() == ["autism", "control", "autism"]
     assert cohort.column("tr").tolist() == [1.5, 1.5, 2.5]
@@ -144,7 +144,7 @@ def test_pixar_gains_its_labels_events_and_spheres(server, cache, tmp_path):
     save_image(slabs(range(1, 65)), cache / name)
     out = tmp_path / "pixar"
     fetched = fetch("pixar", out, mirror=server.url)
-    cohort = read_cohort(list(fetched.folders), [out / "participants.tsv", out / "motion.tsv"])
+    cohort = load(list(fetched.folders), [out / "participants.tsv", out / "motion.tsv"])
     sizes = {p.name: len(p.regions) for p in cohort.parcellations}
     assert sizes == {"aal116": 2, "basc064": 64, "tom-pain-12": 12}
     assert cohort.column("FB_Group").dropna().to_dict() == {"sub-pixar001": "pass"}

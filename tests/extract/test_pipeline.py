@@ -10,7 +10,7 @@ import pytest
 from mindprint.errors import InputError
 from mindprint.extract.pipeline import extract
 from mindprint.extract.settings import ExtractSettings
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.runtime.workers import workers
 from tests.extract.simulated_fmriprep import (
     PLANTED_EDGES,
@@ -32,7 +32,7 @@ def test_the_planted_edges_reach_the_cohort_on_two_workers(extracting, tmp_path)
     _, table = write_fmriprep(tmp_path, people=10)
     with workers(2):
         assert not extracting().failures
-    cohort = read_cohort([tmp_path / "out"], [table])
+    cohort = load([tmp_path / "out"], [table])
     run = first_run(cohort)
     assert (run.tr_s, run.start_s, run.kept_volumes[:3].tolist()) == (2, 0.96, [False, False, True])
     assert cohort.parcellations[0].regions.networks == SPHERES.networks
@@ -47,7 +47,7 @@ def test_mean_motion_skips_the_first_volume(run, extracting, tmp_path):
     moved = pd.read_csv(run.confounds, sep="\t")["framewise_displacement"]
     edit_confounds(run, lambda table: table.fillna({"framewise_displacement": 0}))
     extracting()
-    assert read_cohort([tmp_path / "out"]).column("mean_fd").item() == pytest.approx(moved.mean())
+    assert load([tmp_path / "out"]).column("mean_fd").item() == pytest.approx(moved.mean())
 
 
 def test_a_rerun_does_only_what_is_missing_or_changed(run, extracting, tmp_path):
@@ -68,7 +68,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(run, extracting, tmp_path)
     assert extracting().runs["status"].tolist() == ["done", "up to date"]
     assert extracting(radius=12, participant_label="2").runs["status"].tolist() == ["done"]
     with pytest.raises(InputError, match="different settings"):
-        read_cohort([tmp_path / "out"], atlas="tom-pain-12")
+        load([tmp_path / "out"], atlas="tom-pain-12")
 
 
 def test_other_peoples_files_are_never_replaced(run, extracting, tmp_path):
@@ -133,7 +133,7 @@ def test_a_bad_run_is_named_and_the_others_go_on(run, extracting, tmp_path, dama
     assert extraction.runs["status"].tolist() == ["failed", "done"]
     assert extraction.failures[0].startswith("sub-01 task-rest: ")
     assert message in extraction.failures[0]
-    assert list(read_cohort([tmp_path / "out"]).ids) == ["sub-02"]
+    assert list(load([tmp_path / "out"]).ids) == ["sub-02"]
 
 
 def test_too_little_left_to_correlate_fails_the_run(run, extracting):
@@ -202,7 +202,7 @@ def test_a_plain_folder_of_clean_images(extracting, tmp_path):
         files.bold.rename(tmp_path / "fmriprep" / f"{name}_func_preproc.nii")
     assert "taken to be denoised" in reasons(extracting())
     table = write(tmp_path / "t.csv", "SUB_ID,DX_GROUP\n50003,1\n51318,2\n")
-    groups = read_cohort([tmp_path / "out"], [table]).column("DX_GROUP")
+    groups = load([tmp_path / "out"], [table]).column("DX_GROUP")
     assert groups.to_dict() == {"sub-MaxMuna0051318": 2, "sub-Pitt0050003": 1}
 
 

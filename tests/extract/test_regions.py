@@ -8,7 +8,7 @@ from mindprint.errors import InputError
 from mindprint.extract.averaging import average_regions
 from mindprint.extract.images import open_image
 from mindprint.extract.region_sources import load_sources
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.read.files import Reading
 from tests.extract.simulated_fmriprep import BRAIN, SHAPE, SPHERES, XYZ_MM, save_image
 from tests.read.folders import first_run, reasons, write
@@ -56,7 +56,7 @@ def test_a_label_lost_in_resampling_keeps_its_column(run, extracting, tmp_path):
     )
     write(tmp_path / "tiny.tsv", "index\tname\n3\tleft\n5\tspeck\n9\tright\n11\tabsent\n")
     assert "not in the image None tiny None 11" in reasons(extracting(atlas))
-    cohort = read_cohort([tmp_path / "out"])
+    cohort = load([tmp_path / "out"])
     regions = cohort.parcellations[0].regions
     assert (regions.labels, regions.names) == (("3", "5", "9"), ("left", "speck", "right"))
     assert np.isnan(first_run(cohort).values[5]).tolist() == [False, True, False]

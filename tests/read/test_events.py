@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from mindprint.errors import InputError
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.read.events import events_from_table, read_events
 from tests.read.folders import reasons, scans, write
 
@@ -14,7 +14,7 @@ TABLE = pd.DataFrame({"onset": [30, 10, 20], "duration": 4, "trial_type": ["ToM"
 @pytest.fixture
 def cohort(tmp_path):
     ids = [f"sub-{person}_task-film_run-0{run}" for person in "12" for run in "12"]
-    return read_cohort([scans(tmp_path / "data", ids)])
+    return load([scans(tmp_path / "data", ids)])
 
 
 def test_shared_events_are_sorted_and_numbered_within_their_state(cohort):
@@ -138,3 +138,31 @@ def test_events_on_several_sheets_are_not_cut_to_the_first(tmp_path, cohort):
             TABLE.to_excel(book, sheet_name=sheet, index=False)
     with pytest.raises(InputError, match="several sheets: run 1, run 2"):
         read_events(tmp_path / "events.xlsx", cohort)
+
+
+@pytest.mark.parametrize(
+    "name", ["face_0{}.txt", "face_subj{}.txt", "face/sub-0{}.txt", "face/{}.txt", "{}/face.txt"]
+)
+def test_three_column_files_may_name_the_person_anywhere(tmp_path, name):
+    for person in (1, 2, 3):
+        write(tmp_path / "evs" / name.format(person), f"{person} 10 1\n")
+    table = read_events(tmp_path / "evs", load(scans(tmp_path / "data"))).table
+    expected = [[f"sub-0{person}", person, "face"] for person in (1, 2, 3)]
+    assert table[["participant_id", "onset", "state"]].values.tolist() == expected
+
+
+def test_a_number_in_a_states_name_is_not_a_person(tmp_path):
+    for load_level in (0, 1, 2):
+        write(tmp_path / "evs" / f"{load_level}_back.txt", f"{10 * load_level} 10 1\n")
+    cohort = load(scans(tmp_path / "data", [f"sub-0{n}" for n in range(1, 7)]))
+    table = read_events(tmp_path / "evs", cohort).table
+    assert table["state"].tolist() == ["0_back", "1_back", "2_back"]
+    assert set(table["participant_id"]) == {""}
+
+
+@pytest.mark.parametrize("folder", ["dwi", "eeg/raw"])
+def test_no_other_datatypes_events_apply_at_any_depth(tmp_path, folder):
+    for path, onset in (("", 5), (f"sub-01/{folder}/sub-01_", 37)):
+        write(tmp_path / f"raw/{path}task-a_events.tsv", f"onset\tduration\tstate\n{onset}\t9\tx\n")
+    events = read_events(tmp_path / "raw", load(scans(tmp_path / "data")))
+    assert events.table["onset"].tolist() == [5]

@@ -7,7 +7,7 @@ import pytest
 from mindprint.cohort import Regions
 from mindprint.errors import InputError
 from mindprint.read.alignment import align_regions
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from tests.read.folders import first_run, reasons, run_names, scans, series, write
 
 
@@ -36,7 +36,7 @@ def fill(folder, *names):
     ],
 )
 def test_names_give_people_and_runs(tmp_path, names, expected):
-    assert run_names(read_cohort([fill(tmp_path, *names)])) == expected
+    assert run_names(load([fill(tmp_path, *names)])) == expected
 
 
 @pytest.mark.parametrize(
@@ -51,30 +51,30 @@ def test_names_give_people_and_runs(tmp_path, names, expected):
 )
 def test_a_mixed_folder_lists_the_choices(tmp_path, names, message, answer):
     with pytest.raises(InputError, match=message):
-        read_cohort([fill(tmp_path, *names)])
-    np.testing.assert_equal(first_run(read_cohort([tmp_path], **answer)).values, series(1))
+        load([fill(tmp_path, *names)])
+    np.testing.assert_equal(first_run(load([tmp_path], **answer)).values, series(1))
 
 
 def test_two_atlases_of_one_folder_are_two_parcellations(tmp_path):
-    cohort = read_cohort(
+    cohort = load(
         [fill(tmp_path / "a", "sub-1_atlas-A.tsv", "sub-1_atlas-B.tsv")], atlas="B,A"
     )
     assert [p.name for p in cohort.parcellations] == ["B", "A"]
     np.testing.assert_equal(first_run(cohort).values, series(1))
     with pytest.raises(InputError, match="nothing for --atlas B"):
-        read_cohort([scans(tmp_path / "b")], atlas="B,A")
+        load([scans(tmp_path / "b")], atlas="B,A")
 
 
 def test_missing_and_empty_folders(tmp_path):
     with pytest.raises(InputError, match="Cannot open"):
-        read_cohort([tmp_path / "absent"])
+        load([tmp_path / "absent"])
     with pytest.raises(InputError, match="mindprint extract"):
-        read_cohort([write(tmp_path / "sub-01_bold.nii.gz", "x").parent])
+        load([write(tmp_path / "sub-01_bold.nii.gz", "x").parent])
 
 
 def test_parcellations_share_people_and_have_distinct_names(tmp_path):
     folders = [scans(tmp_path / "a" / "ts"), scans(tmp_path / "b" / "ts", ["3", "2", "4"])]
-    cohort = read_cohort(folders)
+    cohort = load(folders)
     assert [p.name for p in cohort.parcellations] == ["a-ts", "b-ts"]
     assert list(cohort.ids) == ["sub-02", "sub-03"]
     np.testing.assert_equal(cohort.parcellations[1].runs[1][0].values, series(0))
@@ -86,7 +86,7 @@ def test_regions_align_by_label_and_mismatches_are_reported(tmp_path):
     write(tmp_path / "sub-0.tsv", frames[0])
     write(tmp_path / "sub-1.tsv", frames[1][[*"edba"]])
     write(tmp_path / "regions.tsv", pd.DataFrame({"label": [*"ABCDEF"], "name": [*"abcdef"]}))
-    cohort = read_cohort([tmp_path])
+    cohort = load([tmp_path])
     assert cohort.parcellations[0].regions.names == (*"abcde",)
     expected = frames[1][[*"abcde"]].assign(c=np.nan)
     np.testing.assert_equal(first_run(cohort, 1).values, expected.to_numpy(np.float32))
@@ -99,13 +99,13 @@ def test_a_smaller_atlas_is_not_taken_for_part_of_a_larger(tmp_path):
         columns = [f"#{label + 1}" for label in range(count)]
         write(tmp_path / f"sub-{seed}.1D", pd.DataFrame(series(seed, 30, count), columns=columns))
     with pytest.raises(InputError, match=r"sub-2.1D has 4 regions .* one atlas"):
-        read_cohort([tmp_path])
+        load([tmp_path])
 
 
 def test_a_header_of_positions_is_not_taken_for_labels(tmp_path):
     write(tmp_path / "sub-1.tsv", pd.DataFrame(series(0)))
     write(tmp_path / "regions.tsv", "index\tname\n0\tBackground\n1\ta\n2\tb\n3\tc\n4\td\n")
-    cohort = read_cohort([tmp_path])
+    cohort = load([tmp_path])
     assert cohort.parcellations[0].regions.names == (*"abcd",)
     np.testing.assert_equal(first_run(cohort).values, series(0))
 
@@ -114,9 +114,9 @@ def test_unlabelled_columns_must_agree_in_number(tmp_path):
     for seed, regions in enumerate((20, 20, 19, 18)):
         write(tmp_path / f"sub-{seed}.npy", series(seed, 30, regions))
     with pytest.raises(InputError, match="--input"):
-        read_cohort([tmp_path])
+        load([tmp_path])
     with pytest.raises(InputError, match=r"sub-\d.npy has 1\d unlabelled columns"):
-        read_cohort([tmp_path], input="series")
+        load([tmp_path], input="series")
 
 
 def test_transposed_series_are_recognised_or_asked_about(tmp_path):
@@ -124,11 +124,11 @@ def test_transposed_series_are_recognised_or_asked_about(tmp_path):
         write(tmp_path / "varied" / f"sub-{seed}.npy", series(seed, 30 + 10 * seed).T)
         write(tmp_path / "equal" / f"sub-{seed}.npy", series(seed).T)
     with pytest.raises(InputError, match="--input region-by-time"):
-        read_cohort([tmp_path / "equal"])
-    cohorts = [read_cohort([tmp_path / "varied"])]
-    cohorts.append(read_cohort([tmp_path / "equal"], input="region-by-time"))
+        load([tmp_path / "equal"])
+    cohorts = [load([tmp_path / "varied"])]
+    cohorts.append(load([tmp_path / "equal"], input="region-by-time"))
     write(tmp_path / "equal" / "regions.tsv", "label\n1\n2\n3\n4\n")
-    cohorts += [read_cohort([tmp_path / "equal"]), read_cohort([tmp_path / "equal" / "sub-0.npy"])]
+    cohorts += [load([tmp_path / "equal"]), load([tmp_path / "equal" / "sub-0.npy"])]
     for cohort in cohorts:
         np.testing.assert_equal(first_run(cohort).values, series(0))
 
@@ -153,7 +153,7 @@ def matrices(folder, change):
 )
 def test_matrices_of_r_or_z_become_r(tmp_path, change):
     r = matrices(tmp_path, change)
-    run = first_run(read_cohort([tmp_path]))
+    run = first_run(load([tmp_path]))
     assert run.is_matrix
     np.testing.assert_allclose(run.values, r[0], atol=1e-6)
 
@@ -170,7 +170,7 @@ def test_matrices_of_r_or_z_become_r(tmp_path, change):
 def test_doubtful_matrices_are_refused(tmp_path, change, message):
     matrices(tmp_path, change)
     with pytest.raises(InputError, match=message):
-        read_cohort([tmp_path])
+        load([tmp_path])
 
 
 @pytest.mark.parametrize("removed", [False, True])
@@ -186,13 +186,13 @@ def test_xcp_d_outliers_are_censored_on_the_original_clock(tmp_path, removed):
     column = "framewise_displacement"
     write(tmp_path / f"{stem}_outliers.tsv", pd.DataFrame({column: flagged.astype(int)}))
     write(tmp_path / f"{stem}_motion.tsv", pd.DataFrame({column: [0] + [0.25] * 29, "x": 0}))
-    cohort = read_cohort([tmp_path])
+    cohort = load([tmp_path])
     frame[flagged] = np.nan
     np.testing.assert_equal(first_run(cohort).values, frame.to_numpy(np.float32))
     assert (first_run(cohort).tr_s, cohort.column("mean_fd").item()) == (0.8, 0.25)
     write(tmp_path / f"{stem}_outliers.tsv", pd.DataFrame({column: [0] * 31}))
     with pytest.raises(InputError, match="lists 31"):
-        read_cohort([tmp_path])
+        load([tmp_path])
 
 
 def test_sidecars_are_inherited_and_scrubbed_series_lose_their_clock(tmp_path):
@@ -200,29 +200,29 @@ def test_sidecars_are_inherited_and_scrubbed_series_lose_their_clock(tmp_path):
     write(tmp_path / "data" / "timeseries.json", '{"RepetitionTime": 2, "FDMean": 0.1}')
     own = {"NumberOfVolumesDiscardedByMotionScrubbing": 3, "MeanFramewiseDisplacement": 0.3}
     write(tmp_path / "data" / "sub-2_timeseries.json", json.dumps(own))
-    cohort = read_cohort([tmp_path / "data"])
+    cohort = load([tmp_path / "data"])
     assert [(r[0].tr_s, r[0].keeps_clock) for r in cohort.parcellations[0].runs] == [
         (2, True),
         (2, False),
     ]
     assert cohort.column("mean_fd").tolist() == [0.1, 0.3]
     table = write(tmp_path / "t.csv", "id,mean_fd\n1,5\n2,6\n")
-    assert read_cohort([tmp_path / "data"], [table]).column("mean_fd").tolist() == [5, 6]
+    assert load([tmp_path / "data"], [table]).column("mean_fd").tolist() == [5, 6]
     for broken, message in (('{"RepetitionTime": 2000}', "in seconds"), ("[1", "JSON")):
         write(tmp_path / "data" / "timeseries.json", broken)
         with pytest.raises(InputError, match=message):
-            read_cohort([tmp_path / "data"])
+            load([tmp_path / "data"])
 
 
 def test_a_rescaled_and_shortened_copy_is_a_duplicate(tmp_path):
     for person, values in enumerate((series(0, 90), series(1, 90), 3 * series(0, 90)[:70] + 9)):
         write(tmp_path / f"sub-{person}.npy", values)
-    assert read_cohort([tmp_path]).duplicates == (("sub-0", "sub-2"),)
+    assert load([tmp_path]).duplicates == (("sub-0", "sub-2"),)
 
 
 def test_a_model_gets_its_regions_in_its_order(tmp_path):
     write(tmp_path / "sub-1.tsv", pd.DataFrame(series(0), columns=[*"abcd"]))
-    parcellation = read_cohort([tmp_path]).parcellations[0]
+    parcellation = load([tmp_path]).parcellations[0]
     for wanted in (Regions(("d", "a"), ("D", "A")), Regions(("9", "7"), ("d", "a"))):
         aligned = align_regions(parcellation, wanted)
         np.testing.assert_equal(aligned.runs[0][0].values, series(0)[:, [3, 0]])
@@ -231,6 +231,6 @@ def test_a_model_gets_its_regions_in_its_order(tmp_path):
 
 
 def test_another_atlas_with_the_same_label_numbers_is_refused(tmp_path):
-    parcellation = read_cohort([scans(tmp_path)]).parcellations[0]
+    parcellation = load([scans(tmp_path)]).parcellations[0]
     with pytest.raises(InputError, match="another atlas"):
         align_regions(parcellation, Regions.numbered(3))

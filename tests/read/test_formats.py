@@ -8,7 +8,7 @@ from nibabel import cifti2
 from scipy.io import savemat
 
 from mindprint.errors import InputError
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from tests.read.folders import cells, first_run, reasons, series, write
 
 VALUES = series(0).astype(float).round(5)
@@ -50,7 +50,7 @@ def savetxt(**options):
     ],
 )
 def test_text_series_read_alike_however_they_were_saved(tmp_path, text, labels):
-    cohort = read_cohort([write(tmp_path / "sub-01.csv", text)])
+    cohort = load([write(tmp_path / "sub-01.csv", text)])
     np.testing.assert_allclose(first_run(cohort).values, VALUES, atol=1e-6)
     assert cohort.parcellations[0].regions.labels == labels
 
@@ -60,7 +60,7 @@ def test_censored_volumes_keep_their_place(tmp_path, missing):
     censored = FRAME.copy()
     censored.iloc[[0, 7]] = np.nan
     path = write(tmp_path / "sub-01.csv", censored.to_csv(index=False, na_rep=missing))
-    cohort = read_cohort([path])
+    cohort = load([path])
     np.testing.assert_allclose(first_run(cohort).values, censored, atol=1e-6)
     assert "2 censored" in reasons(cohort)
 
@@ -83,7 +83,7 @@ def test_censored_volumes_keep_their_place(tmp_path, missing):
 )
 def test_broken_text_is_refused_with_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        read_cohort([write(tmp_path / "sub-01.csv", text)])
+        load([write(tmp_path / "sub-01.csv", text)])
 
 
 def test_broken_arrays_are_refused(tmp_path):
@@ -93,14 +93,14 @@ def test_broken_arrays_are_refused(tmp_path):
     for content in (whole[:-9], enormous, BARE.encode()):
         path.write_bytes(content)
         with pytest.raises(InputError, match=r"sub-01\.npy cannot be read as a NumPy array"):
-            read_cohort([path])
+            load([path])
     for array, message in (
         (np.array([[{}, {}]], dtype=object), "pickled"),
         (VALUES[0], r"shape \(4,\)"),
         (VALUES * 1j, "complex"),
     ):
         with pytest.raises(InputError, match=message):
-            read_cohort([write(path, array)])
+            load([write(path, array)])
 
 
 STACK = np.array([series(seed) for seed in range(3)])
@@ -118,7 +118,7 @@ STACK = np.array([series(seed) for seed in range(3)])
 )
 def test_a_stack_is_matched_by_its_ids_or_by_row_order(tmp_path, name, save):
     save(tmp_path / name)
-    cohort = read_cohort([tmp_path / name], [write(tmp_path / "t.csv", "id,n\nc3,0\na1,1\nb2,2\n")])
+    cohort = load([tmp_path / name], [write(tmp_path / "t.csv", "id,n\nc3,0\na1,1\nb2,2\n")])
     assert list(cohort.ids) == ["a1", "b2", "c3"]
     for person, row in enumerate(cohort.column("n")):
         np.testing.assert_equal(first_run(cohort, person).values, STACK[row])
@@ -127,11 +127,11 @@ def test_a_stack_is_matched_by_its_ids_or_by_row_order(tmp_path, name, save):
 def test_a_stack_takes_a_table_without_ids_only_of_its_own_length(tmp_path):
     path = write(tmp_path / "all.npy", np.array([series(seed) for seed in range(12)]))
     table = write(tmp_path / "t.tsv", pd.DataFrame({"n": range(12, 0, -1), "group": "a"}))
-    cohort = read_cohort([path], [table])
+    cohort = load([path], [table])
     for person, n in enumerate(cohort.column("n")):
         np.testing.assert_equal(first_run(cohort, person).values, series(12 - n))
     with pytest.raises(InputError, match="lists 2 people"):
-        read_cohort([path], [write(table, "n,group\n1,a\n2,b\n")])
+        load([path], [write(table, "n,group\n1,a\n2,b\n")])
 
 
 def test_conn_series_lose_their_nuisance_cells(tmp_path):
@@ -143,7 +143,7 @@ def test_conn_series_lose_their_nuisance_cells(tmp_path):
     }
     for condition in "01":
         savemat(tmp_path / f"ROI_Subject001_Condition00{condition}.mat", content)
-    cohort = read_cohort([tmp_path])
+    cohort = load([tmp_path])
     regions = cohort.parcellations[0].regions
     assert (list(cohort.ids), regions.labels) == (["Subject001"], NAMES)
     assert regions.xyz_mm[:, 0].tolist() == [2, 3, 4, 5]
@@ -155,7 +155,7 @@ def test_conn_matrices_become_r(tmp_path):
     z = np.arctanh(np.where(np.eye(4), np.nan, r))
     z = np.moveaxis(np.concatenate([z, np.zeros((3, 4, 1))], axis=2), 0, 2)
     savemat(tmp_path / "resultsROI_Condition001.mat", {"Z": z, "names": cells(*NAMES)})
-    cohort = read_cohort([tmp_path / "resultsROI_Condition001.mat"])
+    cohort = load([tmp_path / "resultsROI_Condition001.mat"])
     np.testing.assert_allclose(first_run(cohort, 2).values, r[2], atol=1e-6)
 
 
@@ -166,10 +166,10 @@ def test_dpabi_folders_give_each_series_once(tmp_path):
         write(tmp_path / f"ROICorrelation_{person}.txt", np.corrcoef(series(seed, 20, 40).T))
         write(tmp_path / f"ROICorrelation_FisherZ_{person}.txt", np.zeros((40, 40)))
         write(tmp_path / f"ROI_OrderKey_{person}.tsv", "Order\tLabel\n1\tx\n")
-    cohort = read_cohort([tmp_path])
+    cohort = load([tmp_path])
     assert [len(runs) for runs in cohort.parcellations[0].runs] == [1, 1]
     np.testing.assert_equal(first_run(cohort, 1).values, series(1, 20, 40))
-    assert first_run(read_cohort([tmp_path], input="r")).is_matrix
+    assert first_run(load([tmp_path], input="r")).is_matrix
 
 
 def test_cifti_series_and_matrices(tmp_path):
@@ -181,7 +181,7 @@ def test_cifti_series_and_matrices(tmp_path):
     nibabel.Cifti2Image(VALUES, (clock, parcels)).to_filename(tmp_path / "sub-01.ptseries.nii")
     r = np.corrcoef(VALUES.T)
     nibabel.Cifti2Image(r, (parcels, parcels)).to_filename(tmp_path / "sub-01.pconn.nii")
-    cohort = read_cohort([tmp_path])
+    cohort = load([tmp_path])
     assert (first_run(cohort).tr_s, cohort.parcellations[0].regions.names) == (0.8, NAMES)
     np.testing.assert_allclose(first_run(cohort).values, VALUES, atol=1e-6)
-    np.testing.assert_allclose(first_run(read_cohort([tmp_path], input="r")).values, r, atol=1e-6)
+    np.testing.assert_allclose(first_run(load([tmp_path], input="r")).values, r, atol=1e-6)

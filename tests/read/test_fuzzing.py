@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 from mindprint.cohort import Cohort, Ledger
 from mindprint.errors import InputError
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.read.events import read_events
 from mindprint.read.files import Reading
 from mindprint.read.series.clean_text import split_clean_text
@@ -33,11 +33,11 @@ PEOPLE = [f"sub-{n:02}" for n in range(1, 9)]
 
 
 def read_series(path):
-    return first_run(read_cohort([path])).values.astype(float).round(2).tolist()
+    return first_run(load([path])).values.astype(float).round(2).tolist()
 
 
 def read_ages(path):
-    cohort = read_cohort([path.parent / "d"], [path])
+    cohort = load([path.parent / "d"], [path])
     return list(zip(cohort.ids, cohort.numbers("age"), strict=True))
 
 
@@ -125,7 +125,7 @@ def test_a_damaged_array_header_is_refused_or_changes_no_number(folder, position
     content[position] = byte
     (folder / "sub-1.npy").write_bytes(content)
     try:
-        values = first_run(read_cohort([folder / "sub-1.npy"], input="series")).values
+        values = first_run(load([folder / "sub-1.npy"], input="series")).values
     except InputError:
         assert content != whole
         return
@@ -141,9 +141,9 @@ def test_a_mat_file_that_crashes_its_parser_is_named_and_the_next_is_read(tmp_pa
     for content in (whole[:192] + b"\x9c" + whole[193:], whole[:300], b"not a MAT-file" * 20):
         path.write_bytes(content)
         with pytest.raises(InputError, match=r"sub-01\.mat cannot be read as a MAT-file"):
-            read_cohort([path])
+            load([path])
     path.write_bytes(whole)
-    np.testing.assert_equal(first_run(read_cohort([path])).values, series(0))
+    np.testing.assert_equal(first_run(load([path])).values, series(0))
 
 
 @given(

@@ -170,6 +170,27 @@ def test_ids_that_end_in_a_date_stay_whole_if_the_table_has_them_so(tmp_path):
     assert list(load(scans(tmp_path / "data", ids), table(tmp_path / "t.tsv", ids)).ids) == ids
 
 
+@pytest.mark.parametrize("column", ["Visit_Num", "tp", "scan_session"])
+def test_a_session_takes_only_its_own_row(tmp_path, column):
+    folder = scans(tmp_path / "data", [f"sub-{n}_ses-{s}" for n in (1, 2) for s in (1, 2)])
+    people = write(tmp_path / "t.csv", f"id,{column},y\n1,1,11\n1,2,12\n2,1,21\n")
+    np.testing.assert_equal(load(folder, people, session="2").column("y").tolist(), [12, np.nan])
+
+
+def test_a_column_of_bids_sessions_is_known_by_its_values(tmp_path):
+    folder = scans(tmp_path / "data", [f"sub-{n}_ses-{s}" for n in (1, 2) for s in (1, 2)])
+    people = write(tmp_path / "t.csv", "id,when,y\n1,ses-1,11\n2,ses-1,21\n")
+    with pytest.raises(InputError, match="rows of when ses-1"):
+        load(folder, people, session="2")
+
+
+def test_dpabis_sessions_are_found_from_inside_its_folder(tmp_path, monkeypatch):
+    for seed, results in enumerate(("Results", "S2_Results")):
+        write(tmp_path / results / "ROISignals_FunImgARW/ROISignals_Sub1.txt", series(seed))
+    monkeypatch.chdir(tmp_path)
+    np.testing.assert_allclose(first_run(load(".", session="2")).values, series(1))
+
+
 def test_a_run_numbered_like_its_person_is_kept(tmp_path):
     for seed, name in enumerate(f"{person}/{run}.npy" for person in "12345" for run in "12"):
         write(tmp_path / name, series(seed))

@@ -7,14 +7,14 @@ import pyreadstat
 import pytest
 
 from mindprint.errors import InputError
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.read.ids import match_ids
 from tests.read.folders import reasons, scans, write
 
 
 def joined(tmp_path, *texts, ids=("sub-01", "sub-02", "sub-03"), **options):
     tables = [write(tmp_path / f"table{n}.csv", text) for n, text in enumerate(texts)]
-    return read_cohort([scans(tmp_path / "data", ids)], tables, **options)
+    return load([scans(tmp_path / "data", ids)], tables, **options)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def workbook(tmp_path, **sheets):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         for title, columns in sheets.items():
             pd.DataFrame(columns).to_excel(book, sheet_name=title, index=False)
-    return read_cohort([scans(tmp_path / "data")], [tmp_path / "book.xlsx"])
+    return load([scans(tmp_path / "data")], [tmp_path / "book.xlsx"])
 
 
 def test_every_sheet_is_read_or_named(tmp_path):
@@ -209,7 +209,7 @@ def test_coded_columns_keep_their_codes_and_gain_labels(tmp_path, name):
         table.to_stata(tmp_path / name, write_index=False, value_labels={"dx": levels})
     else:
         pyreadstat.write_sav(table, tmp_path / name, variable_value_labels={"dx": levels})
-    cohort = read_cohort([scans(tmp_path / "data")], [tmp_path / name])
+    cohort = load([scans(tmp_path / "data")], [tmp_path / name])
     np.testing.assert_equal(cohort.participants.to_numpy(), [[2, np.nan], [1, 8], [1, 9.25]])
     assert cohort.levels == {"dx": {"1": "autism", "2": "control"}}
     for expression in ("dx == 1", "dx == 'autism'"):
@@ -218,4 +218,4 @@ def test_coded_columns_keep_their_codes_and_gain_labels(tmp_path, name):
 
 def test_a_damaged_spss_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"t\.sav cannot be read as an SPSS"):
-        read_cohort([scans(tmp_path / "data")], [write(tmp_path / "t.sav", "$FL2 and no more")])
+        load([scans(tmp_path / "data")], [write(tmp_path / "t.sav", "$FL2 and no more")])

@@ -25,7 +25,10 @@ Schedule = tuple[Event, ...]
 Schedules = dict[tuple[str, str], Schedule]
 _FIELDS = ["onset", "duration", "state", "event"]
 # Events in these folders of a BIDS data set are on another clock than the scans'.
-_OTHER_DATATYPES = {"beh", "eeg", "emg", "ieeg", "meg", "motion", "mrs", "nirs", "perf", "pet"}
+_OTHER_DATATYPES = {
+    *("anat", "beh", "dwi", "eeg", "emg", "fmap", "ieeg", "meg"),
+    *("motion", "mrs", "nirs", "perf", "pet"),
+}
 
 
 def read_events(path: Path, cohort: Cohort, *, state_column: str | None = None) -> Events:
@@ -125,9 +128,7 @@ def _from_rows(rows: pd.DataFrame, path: Path, cohort: Cohort, reading: Reading)
 def _from_folder(
     folder: Path, paths: Sequence[Path], cohort: Cohort, state_column: str | None, reading: Reading
 ) -> Schedules:
-    paths = [
-        path for path in paths if path.parent.name not in _OTHER_DATATYPES or path.parent == folder
-    ]
+    paths = [p for p in paths if _OTHER_DATATYPES.isdisjoint(p.relative_to(folder).parts)]
     raw = [path for path in paths if "derivatives" not in path.relative_to(folder).parts]
     files = {
         path: inherited(path.relative_to(folder).parts) | entities(path.name)
@@ -152,10 +153,8 @@ def _from_folder(
     for person, run in _runs(cohort):
         own = by_person[spelling[person]] if person in spelling else []
         near = own + by_person.get("", [])
-        # The one file of a person with one unnamed run is theirs, whatever its session is called.
-        fitting = own if not run and len(own) == 1 else [p for p in near if _fits(files[p], run)]
-        if not run and len(own) > 1:
-            fitting = own
+        # A person's files are those of their one unnamed run, whatever their session is called.
+        fitting = own if own and not run else [p for p in near if _fits(files[p], run)]
         rank = {path: ("sub" in files[path], len(files[path])) for path in fitting}
         best = [path for path in fitting if rank[path] == max(rank.values())]
         for path in best:

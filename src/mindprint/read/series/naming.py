@@ -211,7 +211,7 @@ def _by_convention(path: Path, folders: Sequence[str]) -> Named | None:
         own = entities(f"{person}.x")
         if "sub" in (above | own) and (convention == "HCP" or "sub" in own):
             person = "sub-" + (above | own)["sub"]
-        if visit := re.search(r"/S(\d+)_Results/", path.as_posix()):
+        if visit := re.search(r"(?:^|/)S(\d+)_Results/", path.as_posix()):
             found["ses"] = visit[1]
         if person:
             runs = {key: own[key] for key in RUN_KEYS if key in own}

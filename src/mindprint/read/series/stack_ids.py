@@ -36,8 +36,8 @@ def with_ids(
 
 
 def _hcp_list(named: Named, reading: Reading) -> list[list[str]]:
-    """HCP lists the people of its netmats two folders above them."""
-    near = (folder / "subjectIDs.txt" for folder in named.path.absolute().parents[:3])
+    """HCP lists the people of its netmats in the top folder of the download."""
+    near = (folder / "subjectIDs.txt" for folder in named.path.absolute().parents[:4])
     paths = [path for path in near if named.z_scale and path.is_file()]
     return [decode(reading.content(path), path).split() for path in paths]
 

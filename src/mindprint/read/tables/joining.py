@@ -19,7 +19,8 @@ from mindprint.read.tables.values import BLANKS, Typed, interpret, one_spelling
 
 _SESSION_NAMES = ("session_id", "session", "ses")
 _VISIT_NAME = re.compile(
-    r"(redcap)?(session|visit|timepoint|wave|eventname|instance)(id|no|number|code|label|name)?"
+    r"(redcap|scan|mri)?(ses|session|visit|timepoint|tp|wave|eventname|instance)"
+    r"(id|no|nr|num|number|code|label|name)?"
 )
 Sessions = Mapping[str, Collection[str]]
 
@@ -125,7 +126,8 @@ def _of_the_scans(
 ) -> tuple[str | None, np.ndarray]:
     """The column that names the scans' sessions, and the rows of each person's own."""
     scanned = sorted({session for own in sessions.values() for session in own})
-    declared = find_column(cells, *_SESSION_NAMES)
+    spelt_out = (name for name in cells if cells[name].iloc[0].startswith("ses-"))
+    declared = find_column(cells, *_SESSION_NAMES) or next(spelt_out, None)
     likely = [name for name in cells if _VISIT_NAME.fullmatch(plain_name(name))]
     # Under any other name, a column of small numbers could be anything.
     others = (

@@ -32,8 +32,8 @@ def three_column_rows(
 
     `tasks` are those that the scans' names give.
     """
-    known = {unpadded(person): person for person in people}
-    described = {path: _describe(path, root, known) for path in paths}
+    owners = _owners(paths, root, people)
+    described = {path: _describe(path, root, *owners.get(path, ("", ""))) for path in paths}
     if tasks and any(about["task"] in tasks for about in described.values()):
         described = {p: about for p, about in described.items() if about["task"] in ("", *tasks)}
     personal = any(about["participant_id"] for about in described.values())
@@ -63,21 +63,42 @@ def three_column_rows(
     return pd.concat(parts, ignore_index=True)
 
 
-def _describe(path: Path, root: Path, known: dict[str, str]) -> dict[str, str]:
+def _owners(
+    paths: Sequence[Path], root: Path, people: Sequence[str]
+) -> dict[Path, tuple[str, str]]:
+    """Each file's person and the word that names them: a folder, or the name's first or last."""
+    known = {unpadded(person): person for person in people}
+    places: dict[int, dict[Path, str]] = {}
+    for path in paths:
+        folders = path.relative_to(root).parts[:-1]
+        words = without_runs([], path.stem)[2].split("_")
+        for place, word in enumerate([words[0], words[-1], *folders]):
+            if unpadded(word) in known:
+                places.setdefault(place, {})[path] = word
+    owners = {}
+    for words_of in places.values():
+        # The 1 in 1_back or cond_1 is a person only if most people are named in that place.
+        are_most = len(set(words_of.values())) > len(people) / 2
+        for path, word in words_of.items():
+            if are_most or not re.fullmatch(r"\d{1,3}", word):
+                owners[path] = (known[unpadded(word)], word)
+    return owners
+
+
+def _describe(path: Path, root: Path, person: str, word: str) -> dict[str, str]:
     folders = path.relative_to(root).parts[:-1]
-    runs, _, stem = without_runs(folders, path.stem)
+    runs, kept_folders, stem = without_runs(folders, path.stem)
     # HCP names the task, run and direction in a folder, as it does the scan.
     scan = next((f"{name}.txt" for name in folders if re.match("[rt]fMRI_", name)), path.name)
     found = runs | name_files([path.with_name(scan)], root)[0].entities
-    first_word, _, rest = stem.partition("_")
-    person = next((known[key] for key in map(unpadded, folders) if key in known), "")
-    if rest and unpadded(first_word) in known:
-        person = known[unpadded(first_word)]
-        stem = rest
-    elif not person and "sub" in found:
+    if not person and "sub" in found:
         person = f"sub-{found['sub']}"
+    if word not in folders:
+        stem = re.sub(rf"^{re.escape(word)}(_|$)|_{re.escape(word)}$", "", stem, count=1)
     named = entities(f"{stem}.txt")
     label = next((named[key] for key in ("ev", "cond", "condition", "desc") if key in named), "")
-    state = label or named["suffix"] or stem
+    # A file that is named only after its person lies in the folder of its state.
+    folder = next(filter(None, reversed(kept_folders)), root.name)
+    state = label or named["suffix"] or stem or folder
     about = {key: found.get(key, "") for key in (*_KEYS, "task")}
     return about | {"participant_id": person, "state": state}
