@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.harness import DATA, Row, timed
 from mindprint.cohort import Cohort
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 
 
 def _agreement(cohort: Cohort, arrays: list[np.ndarray]) -> str:
@@ -22,7 +22,7 @@ def _agreement(cohort: Cohort, arrays: list[np.ndarray]) -> str:
 def run() -> Iterator[Row]:
     folder, table = DATA / "abide" / "cc200", DATA / "abide" / "participants.tsv"
     files = sorted(folder.glob("*.npy"))
-    ours_s, cohort = timed(lambda: read_cohort([folder], [table]), repeats=3)
+    ours_s, cohort = timed(lambda: load([folder], [table]), repeats=3)
     arrays = [np.load(path) for path in files]
     yield Row(f"read {len(files)} CC200 .npy files", ours_s, agreement=_agreement(cohort, arrays))
 
@@ -31,7 +31,7 @@ def run() -> Iterator[Row]:
         header = "\t".join(f"#{label}" for label in range(1, 201))
         for path, values in zip(texts, arrays, strict=True):
             np.savetxt(path, values.astype(float), "%.6f", "\t", header=header, comments="")
-        ours_s, cohort = timed(lambda: read_cohort([Path(scratch)], [table]), repeats=2)
+        ours_s, cohort = timed(lambda: load([Path(scratch)], [table]), repeats=2)
         peer_s, arrays = timed(lambda: [np.loadtxt(path) for path in texts], repeats=2)
     job = f"read {len(files)} CC200 .1D files"
     yield Row(job, ours_s, "numpy.loadtxt", peer_s, _agreement(cohort, arrays))

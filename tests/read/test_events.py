@@ -154,7 +154,7 @@ def test_three_column_files_may_name_the_person_anywhere(tmp_path, name):
 def test_a_number_in_a_states_name_is_not_a_person(tmp_path):
     for load_level in (0, 1, 2):
         write(tmp_path / "evs" / f"{load_level}_back.txt", f"{10 * load_level} 10 1\n")
-    cohort = load(scans(tmp_path / "data", [f"sub-0{n}" for n in range(1, 7)]))
+    cohort = load(scans(tmp_path / "data", [f"sub-0{n}" for n in range(1, 4)]))
     table = read_events(tmp_path / "evs", cohort).table
     assert table["state"].tolist() == ["0_back", "1_back", "2_back"]
     assert set(table["participant_id"]) == {""}

@@ -56,9 +56,7 @@ def test_a_mixed_folder_lists_the_choices(tmp_path, names, message, answer):
 
 
 def test_two_atlases_of_one_folder_are_two_parcellations(tmp_path):
-    cohort = load(
-        [fill(tmp_path / "a", "sub-1_atlas-A.tsv", "sub-1_atlas-B.tsv")], atlas="B,A"
-    )
+    cohort = load([fill(tmp_path / "a", "sub-1_atlas-A.tsv", "sub-1_atlas-B.tsv")], atlas="B,A")
     assert [p.name for p in cohort.parcellations] == ["B", "A"]
     np.testing.assert_equal(first_run(cohort).values, series(1))
     with pytest.raises(InputError, match="nothing for --atlas B"):

@@ -35,7 +35,7 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
     settings = _take(given, analysis.settings)
     # Checked first, so that a mistyped flag costs no waiting.
     checked = analysis.settings(**settings)
-    from mindprint.read.cohort import read_cohort
+    from mindprint.read.cohort import load
     from mindprint.report.files import write_result
     from mindprint.report.folder import result_folder
     from mindprint.saving.model_files import load_model
@@ -55,7 +55,7 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
         inputs["model"] = load_model(given["saved"])
         reading["region_counts"] = list(map(len, models_in(inputs["model"])[0].regions.values()))
     with result_folder(given["out"], paths) as folder:
-        cohort = read_cohort(given["data"], given["participants"], tables=tables, **reading)
+        cohort = load(given["data"], given["participants"], tables=tables, **reading)
         page = write_result(analysis.function(cohort=cohort, **inputs, **settings), folder)
     return "\n".join([page.summary(with_notes=True), _where(given["out"])]), 0
 
@@ -67,10 +67,10 @@ def _where(out: Path) -> str:
 def _inspect(given: dict[str, Any]) -> tuple[str, int]:
     from mindprint.analyses.inputs import prepare
     from mindprint.cli.inspection import describe
-    from mindprint.read.cohort import read_cohort
+    from mindprint.read.cohort import load
 
     settings = InspectSettings(**_take(given, InspectSettings))
-    cohort = read_cohort(
+    cohort = load(
         given["data"], given["participants"], tables=given["table"], **_take(given, ReadSettings)
     )
     return describe(prepare(cohort, settings)), 0

@@ -163,10 +163,6 @@ def load(
     return cohort.keep(has_row, reason, "no_row").screened()
 
 
-# The name under which the command line and study files call it.
-read_cohort = load
-
-
 def _as_paths(given: Paths) -> list[Path]:
     return [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
 

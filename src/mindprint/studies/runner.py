@@ -26,7 +26,7 @@ from mindprint.cohort import Cohort
 from mindprint.cohort.roles import NONE
 from mindprint.errors import InputError
 from mindprint.evaluate.target_lists import listed_targets, sole_target
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.read.events import read_events
 from mindprint.report.files import write_result
 from mindprint.report.folder import is_whole, result_folder
@@ -191,7 +191,7 @@ def _plan(
         series, measures = data = _data_of(study, analysis)
         if data not in cohorts:
             paths, others = ([root / path for path in own] for own in data)
-            cohorts[data] = read_cohort(paths, tables, tables=others, **reading)
+            cohorts[data] = load(paths, tables, tables=others, **reading)
         cohort = cohorts[data]
         declared = ANALYSES[heading.kind].settings
         applicable = {

@@ -18,7 +18,7 @@ from mindprint.extract.pipeline import extract
 from mindprint.extract.region_sources import from_image
 from mindprint.extract.settings import ExtractSettings
 from mindprint.extract.summary import Extraction
-from mindprint.read.cohort import read_cohort
+from mindprint.read.cohort import load
 from mindprint.read.files import Reading
 from mindprint.read.ids import match_ids
 from mindprint.read.tables.values import read_table
@@ -93,7 +93,7 @@ def _fetch_abide(out: Path, people: int | None, images: bool, url: str, fetched:
     ids = dict(zip(phenotypes["FILE_ID"], table["participant_id"], strict=True))
     for atlas in ("cc200", "ho"):
         # nilearn's arrays have lost their region labels, so its files are read again.
-        cohort = read_cohort([scans], atlas=atlas)
+        cohort = load([scans], atlas=atlas)
         regions = _abide_regions(atlas, cohort.parcellations[0].regions, url, cache)
         _write_cohort(cohort, regions, ids, out / atlas, fetched)
     if images:
@@ -156,7 +156,7 @@ def _extract_into(
         for choice, (name, regions) in zip(
             settings.regions, extraction.regions.items(), strict=True
         ):
-            _write_cohort(read_cohort([extracted], atlas=name), regions, ids, out / choice, fetched)
+            _write_cohort(load([extracted], atlas=name), regions, ids, out / choice, fetched)
     return extraction
 
 

@@ -127,8 +127,9 @@ def _with_bare_id(scan: Named, listed: set[str]) -> Named:
         person = visit[1]
         found["ses"] = visit[2]
     run = RUN_AFTER_ID.fullmatch(person)
-    is_listed = run and unpadded(run[1]) in listed
-    if run := (run if is_listed else re.fullmatch(r"(.+)_rest_(\d)", person)):
+    if not (run and unpadded(run[1]) in listed):
+        run = re.fullmatch(r"(.+)_rest_(\d)", person)
+    if run:
         person = run[1]
         found["run"] = run[2]
     if not re.search(r"\d", person):

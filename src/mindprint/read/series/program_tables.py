@@ -10,6 +10,9 @@ import pandas as pd
 from mindprint.errors import InputError
 from mindprint.read.files import Reading, opening_as
 
+# XCP-D adds its configuration's hash to every heading.
+HASH_ENDING = r"_hash-[\w+]+$"
+
 
 @dataclass(frozen=True, eq=False)
 class ProgramTable:
@@ -35,7 +38,6 @@ def read_program_table(path: Path, reading: Reading, header: str | None = None) 
         cells.index += 1
         if header:
             return ProgramTable(path, cells.set_axis([header], axis="columns"))
-    # XCP-D adds its configuration's hash to every heading.
-    names = cells.iloc[0].fillna("").str.replace(r"_hash-[\w+]+$", "", regex=True).str.strip("# ")
+    names = cells.iloc[0].fillna("").str.replace(HASH_ENDING, "", regex=True).str.strip("# ")
     cells = cells.iloc[1:].set_axis(names.tolist(), axis="columns")
     return ProgramTable(path, cells.loc[:, ~cells.columns.duplicated()])

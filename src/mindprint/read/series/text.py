@@ -8,6 +8,7 @@ import numpy as np
 from mindprint.cohort.columns import as_label, plain_name
 from mindprint.read.series.clean_text import split_clean_text
 from mindprint.read.series.edge_tables import read_edge_table
+from mindprint.read.series.program_tables import HASH_ENDING
 from mindprint.read.series.stored import Content, StoredFile, StoredScan, as_float32
 from mindprint.read.tables.numbers import (
     INDEX_HEADING,
@@ -68,7 +69,7 @@ def _strictly(file: StoredFile) -> Numbers | None:
 @lru_cache(maxsize=8)
 def _labels(header: tuple[str, ...]) -> tuple[str, ...]:
     """Without AFNI's decorations ("#12" and "Mean_12" are label 12), or XCP-D's hash."""
-    return tuple(re.sub(r"^#?\s*((NZ)?Mean_(?=\d+$))?|_hash-[\w+]+$", "", cell) for cell in header)
+    return tuple(re.sub(rf"^#?\s*((NZ)?Mean_(?=\d+$))?|{HASH_ENDING}", "", cell) for cell in header)
 
 
 def _is_an_index(

@@ -77,10 +77,12 @@ def _owners(
                 places.setdefault(place, {})[path] = word
     owners = {}
     for words_of in places.values():
-        # The 1 in 1_back or cond_1 is a person only if most people are named in that place.
-        are_most = len(set(words_of.values())) > len(people) / 2
+        # The 1 in 1_back or cond_1 is a person only if that place names everyone, or most people
+        # in several files.
+        count = len(set(words_of.values()))
+        are_people = count == len(people) or len(people) / 2 < count < len(words_of)
         for path, word in words_of.items():
-            if are_most or not re.fullmatch(r"\d{1,3}", word):
+            if are_people or not re.fullmatch(r"\d{1,3}", word):
                 owners[path] = (known[unpadded(word)], word)
     return owners
 
