@@ -32,7 +32,7 @@ def test_new_people_with_labels_give_an_external_validation():
 
 def test_a_prediction_depends_on_neither_the_batch_nor_the_order_of_regions():
     expected = mindprint.apply(MODEL, NEW).predictions["score"]
-    alone = mindprint.apply(MODEL, NEW.keep(np.arange(40) == 5, "")).predictions["score"]
+    alone = mindprint.apply(MODEL, NEW.take(np.array([5]))).predictions["score"]
     np.testing.assert_allclose(alone, expected[5], atol=1e-5)
     reordered = mindprint.apply(MODEL, with_regions(NEW, np.arange(12)[::-1])).predictions["score"]
     np.testing.assert_allclose(reordered, expected, atol=1e-5)

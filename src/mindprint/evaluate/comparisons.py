@@ -17,7 +17,7 @@ _LEAST_UNITS = 10
 _MOST_RIVALS = 4
 
 
-class Comparison(NamedTuple):
+class ModelDifference(NamedTuple):
     """A row of comparisons.tsv: `model`'s score minus that of `versus`, on `n` predictions."""
 
     model: str
@@ -56,7 +56,7 @@ def narrowed(scored: Scored, kept: np.ndarray, units: np.ndarray) -> Scored:
     )
 
 
-def _compared(first: Scored, second: Scored, units: np.ndarray) -> list[Comparison]:
+def _compared(first: Scored, second: Scored, units: np.ndarray) -> list[ModelDifference]:
     """Among the people whom both predict. The p-value is under 0.05 if the interval lacks 0."""
     if not np.array_equal(first.held.rows, second.held.rows):
         first, second = (
@@ -73,7 +73,7 @@ def _compared(first: Scored, second: Scored, units: np.ndarray) -> list[Comparis
         z = abs(found.value) / max(reach, 1e-12) * ndtri(0.975)
         p_value = float(2 * ndtr(-z))
         rows.append(
-            Comparison(
+            ModelDifference(
                 first.model, second.model, metric, *found, p_value, first.scheme, len(held.rows)
             )
         )

@@ -91,11 +91,12 @@ def _near(onset: np.ndarray, end: np.ndarray, is_held: np.ndarray, gap_s: float)
 def relabellings(states: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
     """Up to `count` other ways to divide the events into states of the same sizes."""
     rng = generator(seed, Stream.RELABELLINGS)
-    seen, found = {pd.factorize(states)[0].tobytes()}, list[np.ndarray]()
+    seen = {pd.factorize(states)[0].tobytes()}
+    found: list[np.ndarray] = []
     for _ in range(_MOST_ATTEMPTS * count):
-        dealt = rng.permutation(states)
-        division = pd.factorize(dealt)[0].tobytes()
+        shuffled = rng.permutation(states)
+        division = pd.factorize(shuffled)[0].tobytes()
         if division not in seen and len(found) < count:
             seen.add(division)
-            found.append(dealt)
+            found.append(shuffled)
     return found

@@ -46,11 +46,13 @@ def recognition_verdict(
     With a `timing`, a yes stands only if the time of the events does not account for it.
     """
     codes = np.unique(units[held.rows], return_inverse=True)[1]
-    merit, effect = _gain(held, control, resamples)
-    p_value = mean_above_zero_p(np.bincount(codes, merit), resamples.crossed)
+    parts, effect = _gain(held, control, resamples)
+    p_value = mean_above_zero_p(np.bincount(codes, parts), resamples.crossed)
     question = "above_chance" if control is None else "beyond_control"
     test = "a test over people"
-    verdict = decide(question, effect, p_value, metric_of(held), test, _merit(held).sum() > 0)
+    verdict = decide(
+        question, effect, p_value, metric_of(held), test, _parts_above_chance(held).sum() > 0
+    )
     if verdict.answer != "yes" or timing is None:
         return verdict
     words = explained_by_time(timing, held, codes, resamples.crossed)
@@ -72,10 +74,12 @@ def new_events_verdict(
         raise Untestable(
             f"there are {count} separate stimuli or blocks, and the test needs {LEAST_EVENTS}"
         )
-    merit, effect = _gain(held, control, resamples)
-    p_value = max(_sign_flip_p(np.bincount(own, merit), resamples.crossed) for own in groupings)
+    parts, effect = _gain(held, control, resamples)
+    p_value = max(_sign_flip_p(np.bincount(own, parts), resamples.crossed) for own in groupings)
     test = f"a test over {count} events"
-    verdict = decide("new_events", effect, p_value, metric_of(held), test, _merit(held).sum() > 0)
+    verdict = decide(
+        "new_events", effect, p_value, metric_of(held), test, _parts_above_chance(held).sum() > 0
+    )
     if verdict.answer == "yes":
         for events in groupings:
             if words := explained_by_time(design.timing, held, events, resamples.crossed):
@@ -136,11 +140,13 @@ def _gain(
 ) -> tuple[np.ndarray, Estimate]:
     """The gain over the control or, with none, over chance: each prediction's part, and in all."""
     if control is None:
-        return _merit(held), scoring.above_chance(held, metric_of(held), resamples)
-    return _merit(held) - _merit(control), scoring.gain(held, control, metric_of(held), resamples)
+        return _parts_above_chance(held), scoring.above_chance(held, metric_of(held), resamples)
+    return _parts_above_chance(held) - _parts_above_chance(control), scoring.gain(
+        held, control, metric_of(held), resamples
+    )
 
 
-def _merit(held: HeldOut) -> np.ndarray:
+def _parts_above_chance(held: HeldOut) -> np.ndarray:
     """Each prediction's part in the score above chance; guessing earns zero on average."""
     if held.is_classes:
         k = held.outputs.shape[1]

@@ -23,6 +23,7 @@ from mindprint.models.protocols import MayReadMatrices
 from mindprint.pipeline.fitting import Fitted
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import memory_limit_bytes
+from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.samples import Samples
 
 DELETED_SHARES = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
@@ -82,6 +83,7 @@ class Explainer:
         ends = self.feature_index.column_first, self.feature_index.column_second
         game = Game(pipeline.logits, X, baseline, contrasts(pipeline.logits(X)), *ends)
         events = np.zeros(len(X), dtype=int) if test.info.event is None else test.info.event
+        # A stream of each sample's own, so that its explanation does not depend on its company.
         keys = [
             [self.seed, zlib.crc32(str(p).encode()), e]
             for p, e in zip(test.info.person, events, strict=True)
@@ -205,12 +207,12 @@ class Explainer:
     def _share_of(self, count: int, affordable: float) -> np.ndarray:
         """This fold's share of the samples that all folds can afford together."""
         share = min(count, int(np.ceil(count * affordable / self.n_samples)))
-        return np.sort(np.random.default_rng(self.seed).permutation(count)[:share])
+        return np.sort(generator(self.seed, Stream.EXPLAINED_SAMPLES).permutation(count)[:share])
 
     def _deletion(self, game: Game, found: Attributions) -> np.ndarray:
         n = game.n_players
         counts = np.round(np.array(DELETED_SHARES) * n)[:, None]
-        rng = np.random.default_rng(self.seed)
+        rng = generator(self.seed, Stream.RANDOM_DELETION)
         curves = []
         affordable = min(
             _DELETION_SAMPLES, BUDGET_CELLS / 100 / (2 * len(counts) * game.X.shape[1])

@@ -10,6 +10,7 @@ import pandas as pd
 from mindprint.explain.attribution import DELETED_SHARES, Attributions
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.runtime.arrays import pieces
+from mindprint.runtime.randomness import Stream, generator
 
 DOMINANT_SHARE = 0.05
 _TOP_SHARE = 0.1
@@ -63,7 +64,9 @@ def gather(
         region_table[f"median_{name}"] = np.median(
             regions[np.asarray(classes)[rows] == name], axis=0
         )
-    players, edges, edge_table = regions, None, None
+    players = regions
+    edges = None
+    edge_table = None
     if folds[0].items is not None:
         players = np.concatenate([fold.items for fold in folds if fold.items is not None])
     if folds[0].items is not None and feature_index.is_edge.any():
@@ -145,7 +148,8 @@ def _ranking(values: np.ndarray, fold_group: np.ndarray) -> dict[str, np.ndarray
     averaging = ((fold_group == groups[:, None]) / np.bincount(fold_group)[groups, None]).astype(
         values.dtype
     )
-    importance, by_fold = np.empty(values.shape[1]), np.empty((len(groups), values.shape[1]))
+    importance = np.empty(values.shape[1])
+    by_fold = np.empty((len(groups), values.shape[1]))
     for columns in pieces(values.shape[1], len(values)):
         sizes = np.abs(values[:, columns].T, order="C")
         by_fold[:, columns] = averaging @ sizes.T
@@ -170,7 +174,7 @@ def _checks(
         checks["local_fit"] = float(np.median(per_row["local_fit"]))
     if folds[0].errors is not None:
         errors = np.concatenate([fold.errors for fold in folds if fold.errors is not None])
-        rng = np.random.default_rng(0)
+        rng = generator(0, Stream.SAMPLING_ERROR)
         again = [np.median(np.abs(rng.normal(players, errors)), axis=0) for _ in range(20)]
         checks["sampling_error"] = float(np.std(again, axis=0).max() / max(np.max(again), 1e-30))
     return checks

@@ -126,7 +126,9 @@ class _Fit:
 def _kernels(X: np.ndarray, rows: np.ndarray, networks: NetworkIndex) -> np.ndarray:
     count = len(networks.names)
     kernels = np.zeros((1 + 2 * count, len(rows), len(rows)), np.float32)
-    whole, alone, touching = kernels[0], kernels[1 : 1 + count], kernels[1 + count :]
+    whole = kernels[0]
+    alone = kernels[1 : 1 + count]
+    touching = kernels[1 + count :]
     for (first, second), columns in networks.pairs(np.ones(X.shape[1], bool)).items():
         for piece in pieces(len(columns), len(rows)):
             part = _filled(X[np.ix_(rows, columns[piece])])

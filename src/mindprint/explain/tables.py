@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.evaluate.engine import HeldOut
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.explain.attribution import Attributions, Explainer
 from mindprint.explain.fingerprints import Explanation, agreement, attribution_table, gather
 

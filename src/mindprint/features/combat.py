@@ -96,7 +96,8 @@ class ComBat(TransformerMixin, AllowsGaps):
         self.mean_ = (sizes * means).sum(axis=0) / sizes.sum()
         pooled = np.sqrt(squares.sum(axis=0) / sizes.sum())
         live = pooled > 1e-5 * np.abs(self.mean_) + 1e-12
-        self.shift_, self.scale_ = np.zeros_like(means), np.ones_like(means)
+        self.shift_ = np.zeros_like(means)
+        self.scale_ = np.ones_like(means)
         if live.any():
             shift, variance = _empirical_bayes(
                 (means - self.mean_)[:, live] / pooled[live],
@@ -168,14 +169,13 @@ def _empirical_bayes(
     precision = sizes * shift.var(axis=1, ddof=1, keepdims=True)
     level = variance.mean(axis=1, keepdims=True)
     ratio = level**2 / np.maximum(variance.var(axis=1, ddof=1, keepdims=True), 1e-12)
-    shape, rate = ratio + 2, level * (ratio + 1)
+    shape = ratio + 2
+    rate = level * (ratio + 1)
     distance = shift - prior_mean
     for _ in range(200):
         pull = distance * variance / np.maximum(precision + variance, 1e-12)
-        previous, variance = (
-            variance,
-            (0.5 * (squares + sizes * pull**2) + rate) / (sizes / 2 + shape - 1),
-        )
+        previous = variance
+        variance = (0.5 * (squares + sizes * pull**2) + rate) / (sizes / 2 + shape - 1)
         if np.abs(variance - previous).max() < _TOLERANCE:
             break
     return shift - pull, variance

@@ -41,18 +41,20 @@ class Table:
     searchable: bool = False
     titles: Mapping[str, str] = field(default_factory=dict)
 
-    def columns(self) -> list["Column"]:
+    def columns(self) -> list["ShownColumn"]:
         """Those that have something to show."""
         shown = self.rows.head(self.most)
         columns = [
-            Column(self.titles.get(str(name)) or heading(name), cells(values), is_numeric(values))
+            ShownColumn(
+                self.titles.get(str(name)) or heading(name), cells(values), is_numeric(values)
+            )
             for name, values in shown.items()
             if name != self.link
         ]
         return [one for one in columns if set(one.cells) - {"", MISSING}] or columns
 
 
-class Column(NamedTuple):
+class ShownColumn(NamedTuple):
     heading: str
     cells: list[str]
     is_numeric: bool

@@ -16,7 +16,7 @@ from mindprint.features.node_statistics import STATISTICS, node_statistics
 from mindprint.samples.run_grid import RunGrid
 
 
-class Scans:
+class PersonScans:
     """One person's runs in one parcellation."""
 
     def __init__(self, runs: Sequence[Run], grid: RunGrid | None = None) -> None:
@@ -40,7 +40,7 @@ class Measure(ABC):
         """What the measure's columns are. Scans that cannot give it are refused."""
 
     @abstractmethod
-    def compute(self, scans: Scans) -> np.ndarray:
+    def compute(self, scans: PersonScans) -> np.ndarray:
         """An array that flattens to the block's columns."""
 
 
@@ -57,7 +57,7 @@ class _Edges(Measure):
 class SquareRoot(_Edges):
     name = "root"
 
-    def compute(self, scans: Scans) -> np.ndarray:
+    def compute(self, scans: PersonScans) -> np.ndarray:
         return connectivity.square_root(scans.correlation)
 
 
@@ -65,7 +65,7 @@ class SquareRoot(_Edges):
 class FisherZ(_Edges):
     name = "fc"
 
-    def compute(self, scans: Scans) -> np.ndarray:
+    def compute(self, scans: PersonScans) -> np.ndarray:
         return connectivity.fisher_z(scans.correlation)
 
 
@@ -74,7 +74,7 @@ class LogEuclidean(_Edges):
     name = "logeuclid"
     shrinkage: float = connectivity.LOG_SHRINKAGE
 
-    def compute(self, scans: Scans) -> np.ndarray:
+    def compute(self, scans: PersonScans) -> np.ndarray:
         return connectivity.log_euclidean(scans.correlation, self.shrinkage)
 
 
@@ -83,7 +83,7 @@ class PartialCorrelation(_Edges):
     name = "partial"
     shrinkage: float = connectivity.PARTIAL_SHRINKAGE
 
-    def compute(self, scans: Scans) -> np.ndarray:
+    def compute(self, scans: PersonScans) -> np.ndarray:
         return connectivity.partial_z(scans.correlation, self.shrinkage)
 
 
@@ -97,7 +97,7 @@ class WholeSeries(Measure):
         volumes = sum(grid.volumes.values())
         return Block(self.name, parcellation.name, len(parcellation.regions), "region", volumes)
 
-    def compute(self, scans: Scans) -> np.ndarray:
+    def compute(self, scans: PersonScans) -> np.ndarray:
         assert scans.grid is not None
         return scans.grid.series(scans.runs)
 
@@ -112,7 +112,7 @@ class RegionStatistics(Measure):
         size = len(parcellation.regions)
         return Block(self.name, parcellation.name, size, "region", len(self.statistics))
 
-    def compute(self, scans: Scans) -> np.ndarray:
+    def compute(self, scans: PersonScans) -> np.ndarray:
         runs = (connectivity.standardise(run.values[run.kept_volumes]) for run in scans.runs)
         everything = np.mean([node_statistics(series) for series in runs], axis=0)
         return np.asarray(everything[[STATISTICS.index(name) for name in self.statistics]])

@@ -88,8 +88,7 @@ def _gathered(cohort: Cohort, found: list[_Scans], column: str) -> tuple[Cohort,
     for code, own in zip(codes, found, strict=True):
         scans.setdefault(code, []).extend(own.values())
     is_first = ~pd.Series(codes).duplicated().to_numpy()
-    # Nobody is left out, so the ledger stays as it was.
-    people = replace(cohort.keep(is_first, "a later visit"), ledger=cohort.ledger)
+    people = cohort.take(np.flatnonzero(is_first))
     return people, [_numbered(own) for own in scans.values()]
 
 

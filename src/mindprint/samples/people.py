@@ -10,7 +10,7 @@ from mindprint.features.layout import Layout, block_columns
 from mindprint.runtime.arrays import allocate
 from mindprint.runtime.caching import cached, shared
 from mindprint.runtime.workers import on_threads
-from mindprint.samples.measures import Measure, Scans, SquareRoot
+from mindprint.samples.measures import Measure, PersonScans, SquareRoot
 from mindprint.samples.run_grid import RunGrid
 
 
@@ -31,7 +31,7 @@ def measure_people(
         roots = _known_roots()
         earlier: dict[object, np.ndarray] = shared("measured", (grid, cohort.is_change), dict)
 
-        def measured(measure: Measure, scans: Scans) -> np.ndarray:
+        def measured(measure: Measure, scans: PersonScans) -> np.ndarray:
             known = roots.get(scans.runs) if measure == SquareRoot() else None
             return measure.compute(scans).ravel() if known is None else known
 
@@ -39,7 +39,7 @@ def measure_people(
             for parcellation in parcellations:
                 runs = parcellation.runs[person]
                 parts = by_session(runs).values() if cohort.is_change else [runs]
-                visits = [Scans(own, grid) for own in parts]
+                visits = [PersonScans(own, grid) for own in parts]
                 for measure in measures:
                     place = columns[measure.name, parcellation.name]
                     if (measure, runs) in earlier:

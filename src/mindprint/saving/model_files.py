@@ -125,7 +125,7 @@ def _read(folder: Path) -> TrainedModel:
         tree = upgraded.model
         store = Store(upgraded.arrays)
         needs_skops = upgraded.needs_skops
-        signatures: tuple[Any, ...] = (store.decode(upgraded.signatures),)
+        signatures: tuple[AnySignatures | None, ...] = (store.decode(upgraded.signatures),)
     else:
         signatures = _load_signatures(files[_SIGNATURES]) if _SIGNATURES in files else ()
     if needs_skops:

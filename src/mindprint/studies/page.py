@@ -153,7 +153,8 @@ def _chances(claims: pd.DataFrame) -> Table | None:
 
 
 def _details(one: Finished) -> list[Item]:
-    scores, items = one.table("scores"), list[Item](one.figures())
+    scores = one.table("scores")
+    items = list[Item](one.figures())
     if len(scores) and "target" not in scores:
         is_primary = scores["scheme"] == scores["scheme"].iloc[0]
         items.insert(0, score_grid(scores[is_primary & scores["metric"].isin(_GRID_METRICS)], ""))
@@ -166,7 +167,9 @@ def _leaks(leaks: Sequence[Finished], done: Mapping[str, Finished]) -> list[Item
     for one in leaks:
         scores = one.table("scores")
         scores = pick(scores, metric="accuracy" if "accuracy" in set(scores["metric"]) else "r")
-        leaked, twin, honest = scores.iloc[0], done.get(one.analysis.heading.instead_of or ""), "–"
+        leaked = scores.iloc[0]
+        twin = done.get(one.analysis.heading.instead_of or "")
+        honest = "–"
         marks.append(
             {"label": one.title, "is_leak": True, **leaked[["value", "ci_low", "ci_high"]]}
         )

@@ -97,10 +97,8 @@ def people_section(result: Result, explanations: Sequence[Explanation]) -> list[
     rows = rows.drop(columns="score") if rows["score"].equals(rows["prediction"]) else rows
     if explanations and result.answer("above_chance") != "no":
         main = explanations[0]
-        names, top = (
-            readable(result.anatomy, main.region_table, "name"),
-            np.argsort(-np.abs(main.regions), axis=1)[:, :3],
-        )
+        names = readable(result.anatomy, main.region_table, "name")
+        top = np.argsort(-np.abs(main.regions), axis=1)[:, :3]
         leading = [
             "; ".join(f"{names[r]} {values[r]:+.2g}" for r in own)
             for own, values in zip(top, main.regions, strict=True)
