@@ -177,7 +177,7 @@ def _abide() -> mindprint.Cohort:
 def one_real_cohort(follows: str | None, seed: int) -> dict[str, float]:
     """Real series, and made-up labels that follow a column of the table."""
     rng = np.random.default_rng(seed)
-    cohort = _abide().keep(rng.random(len(_abide())) < 0.5, "not drawn")
+    cohort = _abide().keep(rng.random(len(_abide())) < 0.5, "not drawn", "not_drawn")
     table = cohort.participants
     driver = pd.Series(0.0, table.index)
     if follows == "site":

@@ -90,9 +90,9 @@ def _extract(given: dict[str, Any]) -> tuple[str, int]:
     from mindprint.extract.settings import ExtractSettings
     from mindprint.workflows.extract_series import extract_series
 
-    spread = WorkerSettings(**_take(given, WorkerSettings))
+    pool = WorkerSettings(**_take(given, WorkerSettings))
     extraction = extract_series(
-        given["source"], given["out"], **_take(given, ExtractSettings), **vars(spread)
+        given["source"], given["out"], **_take(given, ExtractSettings), **vars(pool)
     )
     counts = ", ".join(
         f"{count} {status}" for status, count in extraction.runs["status"].value_counts().items()

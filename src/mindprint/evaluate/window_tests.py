@@ -141,9 +141,8 @@ def _gain(
     """The gain over the control or, with none, over chance: each prediction's part, and in all."""
     if control is None:
         return _parts_above_chance(held), scoring.above_chance(held, metric_of(held), resamples)
-    return _parts_above_chance(held) - _parts_above_chance(control), scoring.gain(
-        held, control, metric_of(held), resamples
-    )
+    parts = _parts_above_chance(held) - _parts_above_chance(control)
+    return parts, scoring.gain(held, control, metric_of(held), resamples)
 
 
 def _parts_above_chance(held: HeldOut) -> np.ndarray:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from mindprint.datasets.outlines import brain_views
 from mindprint.plots.canvas import BLUE, GREY, INK, ORANGE, drawing, finish
-from mindprint.plots.source import Source, Where, table_of
+from mindprint.plots.source import ResultOrFolder, Where, table_of
 from mindprint.plots.values import (
     Values,
     default_values,
@@ -23,7 +23,7 @@ _ORIGINS = np.array([(108, 0), (275, 0), (445, 22)])
 
 
 def glass_brain(
-    result: Source,
+    result: ResultOrFolder,
     ax: Axes | None = None,
     *,
     values: Values | None = None,
@@ -92,7 +92,7 @@ def glass_brain(
     return finish(plot, numbers if len(edges) or values == "pattern" else regions)
 
 
-def shown_edges(result: Source, values: Values, where: Where, most: int) -> pd.DataFrame:
+def shown_edges(result: ResultOrFolder, values: Values, where: Where, most: int) -> pd.DataFrame:
     edges = edge_values(result, values, where)
     edges = edges[edges["is_shown"] & (edges["first"] != edges["second"])]
     return edges.drop(columns="is_shown").head(most)

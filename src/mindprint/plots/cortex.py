@@ -15,7 +15,7 @@ from mindprint.datasets.yeo import CEREBELLUM, SUBCORTEX
 from mindprint.errors import InputError
 from mindprint.plots.canvas import DIVERGING, drawing, finish
 from mindprint.plots.maps import label_image, of_one_atlas
-from mindprint.plots.source import Source, Where
+from mindprint.plots.source import ResultOrFolder, Where
 from mindprint.plots.values import Values, default_values, region_values, scale_words
 
 # Atlases of gyri have up to 48 a side, which are too long and bent for centres to stand for them.
@@ -28,7 +28,7 @@ _VIEWS = (("left", True), ("left", False), ("right", True), ("right", False))
 
 
 def surface(
-    result: Source,
+    result: ResultOrFolder,
     ax: Axes | None = None,
     *,
     values: Values | None = None,

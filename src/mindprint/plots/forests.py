@@ -10,13 +10,13 @@ from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import plain_metric
 from mindprint.plots import charts
 from mindprint.plots.canvas import BLUE, GREY
-from mindprint.plots.source import Source, has_table, part_of, table_of
+from mindprint.plots.source import ResultOrFolder, has_table, part_of, table_of
 
 MOST_ROWS = 60
 
 
 def targets(
-    result: Source | pd.DataFrame,
+    result: ResultOrFolder | pd.DataFrame,
     ax: Axes | None = None,
     *,
     metric: str | None = None,
@@ -68,7 +68,11 @@ def targets(
 
 
 def score_means(
-    result: Source, ax: Axes | None = None, *, by: str | None = None, outcome: str | None = None
+    result: ResultOrFolder,
+    ax: Axes | None = None,
+    *,
+    by: str | None = None,
+    outcome: str | None = None,
 ) -> Figure:
     """A saved model's mean gap or score in each group of new people, with 95% intervals.
 

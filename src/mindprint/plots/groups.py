@@ -5,12 +5,12 @@ from matplotlib.figure import Figure
 
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.plots import charts
-from mindprint.plots.source import Source, table_of
+from mindprint.plots.source import ResultOrFolder, table_of
 
 _MOST_REGIONS_DRAWN = 40
 
 
-def elbow(result: Source, ax: Axes | None = None) -> Figure:
+def elbow(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """The spread left within k-means' clusters, against their number.
 
     Parameters
@@ -31,7 +31,7 @@ def elbow(result: Source, ax: Axes | None = None) -> Figure:
     return charts.lines(ax, table_of(result, "cluster_evidence"), "k", {"inertia": ""}, titles)
 
 
-def cloud(result: Source, ax: Axes | None = None) -> Figure:
+def cloud(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """The variance that clusters explain, beside what they explain in one Gaussian cloud.
 
     Parameters
@@ -53,7 +53,7 @@ def cloud(result: Source, ax: Axes | None = None) -> Figure:
     return charts.lines(ax, table_of(result, "cluster_evidence").iloc[1:], "k", curves, titles)
 
 
-def subtype_map(result: Source, ax: Axes | None = None) -> Figure:
+def subtype_map(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """People on the two principal axes, coloured by subtype.
 
     Parameters
@@ -74,7 +74,7 @@ def subtype_map(result: Source, ax: Axes | None = None) -> Figure:
     return charts.points(ax, table_of(result, "subtype_map"), titles, by="subtype")
 
 
-def rsa(result: Source, ax: Axes | None = None) -> Figure:
+def rsa(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """How closely each latent space follows each trait. Stars mark those that pass.
 
     Parameters
@@ -102,7 +102,7 @@ def rsa(result: Source, ax: Axes | None = None) -> Figure:
     return charts.grouped_bars(ax, tau, q <= LEVEL, "Kendall's tau")
 
 
-def eigenvectors(result: Source, ax: Axes | None = None) -> Figure:
+def eigenvectors(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """The first regions' loadings on the two leading eigenvectors of the mean matrix.
 
     Parameters

@@ -11,7 +11,7 @@ from nibabel.filebasedimages import ImageFileError
 
 from mindprint.datasets.yeo import in_order
 from mindprint.errors import InputError, listing
-from mindprint.plots.source import Source, Where, table_of
+from mindprint.plots.source import ResultOrFolder, Where, table_of
 from mindprint.plots.values import (
     Values,
     default_values,
@@ -24,7 +24,7 @@ _FARTHEST_CENTRES_MM = 10
 
 
 def write_map(
-    result: Source,
+    result: ResultOrFolder,
     atlas: str | Path,
     out: str | Path,
     *,
@@ -84,7 +84,7 @@ def write_map(
 
 
 def write_brainnet(
-    result: Source, out: str | Path, *, values: Values | None = None, where: Where = None
+    result: ResultOrFolder, out: str | Path, *, values: Values | None = None, where: Where = None
 ) -> tuple[Path, Path]:
     """Write `out`.node and `out`.edge for BrainNet Viewer, and return their paths.
 

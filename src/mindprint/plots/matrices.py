@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from mindprint.datasets.yeo import in_order
 from mindprint.plots.canvas import DIVERGING, INK, drawing, finish, panels, wrapped
-from mindprint.plots.source import Source, Where, part_of, table_of
+from mindprint.plots.source import ResultOrFolder, Where, part_of, table_of
 from mindprint.plots.values import Values, default_values, edge_values, scale_words
 
 MOST_PANELS = 9
@@ -20,7 +20,11 @@ _PART = ("subset", "feature", "parcellation")
 
 
 def edge_matrix(
-    result: Source, ax: Axes | None = None, *, values: Values | None = None, where: Where = None
+    result: ResultOrFolder,
+    ax: Axes | None = None,
+    *,
+    values: Values | None = None,
+    where: Where = None,
 ) -> Figure:
     """Every edge's pattern or importance in one parcellation, ordered by network.
 
@@ -56,7 +60,7 @@ def edge_matrix(
     return _matrices(result, ax, {"": edges}, scale_words(result, values))
 
 
-def group_means(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+def group_means(result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None) -> Figure:
     """Each compared group's mean matrix.
 
     Parameters
@@ -85,7 +89,9 @@ def group_means(result: Source, ax: Axes | None = None, *, where: Where = None) 
     return _matrices(result, ax, groups, "Mean")
 
 
-def group_differences(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+def group_differences(
+    result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None
+) -> Figure:
     """Every edge's t, for each pair of compared groups.
 
     Parameters
@@ -114,7 +120,7 @@ def group_differences(result: Source, ax: Axes | None = None, *, where: Where = 
     return _matrices(result, ax, pairs, "t")
 
 
-def subtype_means(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+def subtype_means(result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None) -> Figure:
     """Each subtype's mean matrix, and the controls'.
 
     Parameters
@@ -141,7 +147,7 @@ def subtype_means(result: Source, ax: Axes | None = None, *, where: Where = None
     return _matrices(result, ax, groups, "Fisher z")
 
 
-def reliability(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+def reliability(result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None) -> Figure:
     """Every edge's intraclass correlation from `identify`, in one `parcellation`.
 
     Parameters
@@ -177,7 +183,7 @@ def by_network(anatomy: pd.DataFrame) -> pd.DataFrame:
 
 
 def _matrices(
-    result: Source, ax: Axes | None, tables: Mapping[str, pd.DataFrame], scale: str
+    result: ResultOrFolder, ax: Axes | None, tables: Mapping[str, pd.DataFrame], scale: str
 ) -> Figure:
     """A matrix per table of `region_a`, `region_b` and `value`, on one scale."""
     tables = dict(list(tables.items())[:MOST_PANELS])

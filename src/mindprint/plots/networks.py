@@ -30,7 +30,7 @@ from mindprint.plots.canvas import (
     wrapped,
 )
 from mindprint.plots.matrices import by_network
-from mindprint.plots.source import Source, Where, part_of, table_of
+from mindprint.plots.source import ResultOrFolder, Where, part_of, table_of
 from mindprint.plots.values import COMPARISON, Values, default_values
 
 # Yeo's own colours, but for a limbic one that shows on white.
@@ -54,7 +54,9 @@ _MOST_IN_LEGEND = 8
 _GAPS_SHARE = 0.08
 
 
-def network_matrix(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+def network_matrix(
+    result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None
+) -> Figure:
     """The pattern of each pair of networks. Pairs that pass fill their cell, and have a star.
 
     Parameters
@@ -106,7 +108,7 @@ def network_matrix(result: Source, ax: Axes | None = None, *, where: Where = Non
     return finish(plot, table)
 
 
-def network_scores(result: Source, ax: Axes | None = None) -> Figure:
+def network_scores(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """What each network predicts alone, beside what is lost without it.
 
     Parameters
@@ -146,7 +148,7 @@ def network_scores(result: Source, ax: Axes | None = None) -> Figure:
 
 
 def chord(
-    result: Source,
+    result: ResultOrFolder,
     ax: Axes | None = None,
     *,
     values: Values | None = None,

@@ -19,13 +19,17 @@ from mindprint.plots.canvas import (
     finish,
     legend,
 )
-from mindprint.plots.source import Source, part_of, table_of
+from mindprint.plots.source import ResultOrFolder, part_of, table_of
 
 _ROLE_COLOURS = {"main": BLUE, "comparison": PURPLE, "combined": GREEN, "leak": ORANGE}
 
 
 def scores(
-    result: Source, ax: Axes | None = None, *, metric: str | None = None, scheme: str | None = None
+    result: ResultOrFolder,
+    ax: Axes | None = None,
+    *,
+    metric: str | None = None,
+    scheme: str | None = None,
 ) -> Figure:
     """A forest plot of every model's held-out score, by default in the verdict's `metric`.
 
@@ -58,7 +62,7 @@ def scores(
 
 
 def group_scores(
-    result: Source,
+    result: ResultOrFolder,
     ax: Axes | None = None,
     *,
     by: str | None = None,
@@ -100,7 +104,7 @@ def group_scores(
     return charts.forest(ax, rows, "label", METRIC_NAMES[metric], CHANCE_LEVELS.get(metric, chance))
 
 
-def permutations(result: Source, ax: Axes | None = None) -> Figure:
+def permutations(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """The scores of the shuffled targets, with the real score as a line.
 
     Parameters
@@ -124,7 +128,9 @@ def permutations(result: Source, ax: Axes | None = None) -> Figure:
     return charts.histogram(ax, values, _real_score(result, metric))
 
 
-def learning_curve(result: Source, ax: Axes | None = None, *, metric: str | None = None) -> Figure:
+def learning_curve(
+    result: ResultOrFolder, ax: Axes | None = None, *, metric: str | None = None
+) -> Figure:
     """The main model's score against the number of people trained on.
 
     Parameters
@@ -149,7 +155,7 @@ def learning_curve(result: Source, ax: Axes | None = None, *, metric: str | None
     return charts.lines(ax, rows, "training_people", {"value": ""}, titles)
 
 
-def relabellings(result: Source, ax: Axes | None = None) -> Figure:
+def relabellings(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """A decoder's scores with the states dealt to the events at random, and its real score.
 
     Parameters
@@ -171,7 +177,7 @@ def relabellings(result: Source, ax: Axes | None = None) -> Figure:
     return charts.histogram(ax, values, _real_score(result, metric))
 
 
-def time_course(result: Source, ax: Axes | None = None) -> Figure:
+def time_course(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """The decoded probability of each state through a run, over its events.
 
     Parameters
@@ -207,9 +213,9 @@ def time_course(result: Source, ax: Axes | None = None) -> Figure:
     return finish(plot, course)
 
 
-def _main_metric(result: Source) -> str:
+def _main_metric(result: ResultOrFolder) -> str:
     return str(next(iter(table_of(result, "verdicts")["metric"].dropna()), "accuracy"))
 
 
-def _real_score(result: Source, metric: str) -> float:
+def _real_score(result: ResultOrFolder, metric: str) -> float:
     return float(part_of(table_of(result, "scores"), [], {"metric": metric})["value"].iloc[0])

@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from mindprint.errors import InputError, choose
 from mindprint.plots import charts
 from mindprint.plots.canvas import GREY, drawing, finish, legend, panels, wrapped
-from mindprint.plots.source import Source, part_of, table_of
+from mindprint.plots.source import ResultOrFolder, part_of, table_of
 
 _MOST_CLASSES_DRAWN = 8
 _MOST_CLASSES_COUNTED = 12
@@ -20,7 +20,7 @@ _CURVES = {
 }
 
 
-def scatter(result: Source, ax: Axes | None = None) -> Figure:
+def scatter(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """Each held-out prediction of a number against its true value.
 
     Parameters
@@ -43,7 +43,7 @@ def scatter(result: Source, ax: Axes | None = None) -> Figure:
     return charts.points(ax, table, titles, diagonal=True)
 
 
-def curves(result: Source, ax: Axes | None = None, *, only: str | None = None) -> Figure:
+def curves(result: ResultOrFolder, ax: Axes | None = None, *, only: str | None = None) -> Figure:
     """The ROC, precision-recall and calibration curves, side by side.
 
     Parameters
@@ -92,7 +92,7 @@ def curves(result: Source, ax: Axes | None = None, *, only: str | None = None) -
     return finish(plots, pd.concat(tables))
 
 
-def confusion(result: Source, ax: Axes | None = None) -> Figure:
+def confusion(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """Counts of held-out predictions, shaded by their share of each true class.
 
     Parameters
@@ -128,15 +128,15 @@ def confusion(result: Source, ax: Axes | None = None) -> Figure:
     return finish(plot, counts.add_prefix("predicted_").reset_index())
 
 
-def has_classes(result: Source) -> bool:
+def has_classes(result: ResultOrFolder) -> bool:
     return "accuracy" in set(table_of(result, "scores")["metric"])
 
 
-def main_predictions(result: Source) -> pd.DataFrame:
+def main_predictions(result: ResultOrFolder) -> pd.DataFrame:
     return part_of(table_of(result, "predictions"), ["model", "scheme"]).dropna(subset="truth")
 
 
-def _held_out(result: Source, of_classes: bool) -> pd.DataFrame:
+def _held_out(result: ResultOrFolder, of_classes: bool) -> pd.DataFrame:
     if has_classes(result) != of_classes:
         fix = "a number: use scatter" if of_classes else "classes: use curves or confusion"
         raise InputError(f"This result predicts {fix}.")

@@ -19,7 +19,7 @@ from mindprint.plots.canvas import (
     wrapped,
 )
 from mindprint.plots.predictions import has_classes, main_predictions
-from mindprint.plots.source import Source, Where, part_of, readable, table_of
+from mindprint.plots.source import ResultOrFolder, Where, part_of, readable, table_of
 from mindprint.plots.values import EXPLANATION, SAMPLE_KEYS, region_values
 from mindprint.runtime.randomness import Stream, generator
 
@@ -27,7 +27,7 @@ TOP_REGIONS = 12
 
 
 def region_ranking(
-    result: Source, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
+    result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
 ) -> Figure:
     """The leading regions' shares of importance.
 
@@ -57,7 +57,7 @@ def region_ranking(
 
 
 def fingerprint(
-    result: Source, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
+    result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None, count: int = TOP_REGIONS
 ) -> Figure:
     """One prediction's attributions to its leading regions.
 
@@ -86,7 +86,7 @@ def fingerprint(
     return charts.bars(ax, values.iloc[np.argsort(-values.abs().to_numpy())[:count]], "Attribution")
 
 
-def beeswarm(result: Source, ax: Axes | None = None, *, count: int = TOP_REGIONS) -> Figure:
+def beeswarm(result: ResultOrFolder, ax: Axes | None = None, *, count: int = TOP_REGIONS) -> Figure:
     """A dot for each held-out prediction's attribution to each of the leading regions.
 
     Parameters
@@ -136,7 +136,7 @@ def beeswarm(result: Source, ax: Axes | None = None, *, count: int = TOP_REGIONS
     return finish(plot, numbers)
 
 
-def deletion(result: Source, ax: Axes | None = None, *, where: Where = None) -> Figure:
+def deletion(result: ResultOrFolder, ax: Axes | None = None, *, where: Where = None) -> Figure:
     """How far the output moves as the leading regions, or random ones, are replaced.
 
     Parameters

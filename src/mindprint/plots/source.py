@@ -12,17 +12,17 @@ from mindprint.datasets.anatomy import region_rows
 from mindprint.errors import InputError, choose
 from mindprint.runtime.tsv import read_tsv
 
-Source: TypeAlias = Result[Any] | str | Path
+ResultOrFolder: TypeAlias = Result[Any] | str | Path
 Where: TypeAlias = Mapping[str, str | None] | None
 
 
-def has_table(result: Source, name: str) -> bool:
+def has_table(result: ResultOrFolder, name: str) -> bool:
     if isinstance(result, Result):
         return name in result.tables
     return (Path(result) / f"{name}.tsv").is_file()
 
 
-def table_of(result: Source, name: str) -> pd.DataFrame:
+def table_of(result: ResultOrFolder, name: str) -> pd.DataFrame:
     if not has_table(result, name):
         what = f"This {result.analysis} result" if isinstance(result, Result) else str(result)
         raise InputError(f"{what} has no {name}.tsv, which this figure is drawn from.")

@@ -16,10 +16,10 @@ from mindprint.plots.canvas import (
     legend,
     wrapped,
 )
-from mindprint.plots.source import Source, table_of
+from mindprint.plots.source import ResultOrFolder, table_of
 
 
-def claims(result: Source | pd.DataFrame, ax: Axes | None = None) -> Figure:
+def claims(result: ResultOrFolder | pd.DataFrame, ax: Axes | None = None) -> Figure:
     """Each published figure against the measured one.
 
     Parameters
@@ -62,7 +62,7 @@ def comparable(claims: pd.DataFrame) -> pd.DataFrame:
     return claims[(claims[["published", "measured"]].abs() <= 1).all(axis=1)]
 
 
-def leaks(result: Source | pd.DataFrame, ax: Axes | None = None) -> Figure:
+def leaks(result: ResultOrFolder | pd.DataFrame, ax: Axes | None = None) -> Figure:
     """Each deliberate leak in orange, over the same analysis without it in blue.
 
     Parameters

@@ -10,7 +10,7 @@ from mindprint.analyses.results import Result
 from mindprint.datasets.anatomy import region_rows
 from mindprint.errors import InputError, choose
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.plots.source import Source, Where, has_table, part_of, table_of
+from mindprint.plots.source import ResultOrFolder, Where, has_table, part_of, table_of
 
 Values = Literal["pattern", "importance", "attribution"]
 EXPLANATION = ("model", "method")
@@ -24,18 +24,18 @@ SCALES = {
 TOP_EDGES = 20
 
 
-def default_values(result: Source) -> Values:
+def default_values(result: ResultOrFolder) -> Values:
     """The tested pattern where there is one, and else what the model relies on."""
     if has_table(result, "edges") or has_table(result, "edge_tests"):
         return "pattern"
     return "importance" if has_table(result, "attributions") else "attribution"
 
 
-def scale_words(result: Source, values: Values) -> str:
+def scale_words(result: ResultOrFolder, values: Values) -> str:
     return "t" if values == "pattern" and has_table(result, "edge_tests") else SCALES[values]
 
 
-def edge_values(result: Source, values: Values, where: Where = None) -> pd.DataFrame:
+def edge_values(result: ResultOrFolder, values: Values, where: Where = None) -> pd.DataFrame:
     """Every edge's `value`, the largest first, with its ends' rows of anatomy.tsv as `first` and
     `second`. `is_shown` marks those that pass their test or, of untested values, the largest."""
     choose("kind of value", values, SCALES)
@@ -57,7 +57,7 @@ def edge_values(result: Source, values: Values, where: Where = None) -> pd.DataF
     return table.sort_values("value", key=np.abs, ascending=False, ignore_index=True)
 
 
-def region_values(result: Source, values: Values, where: Where = None) -> pd.DataFrame:
+def region_values(result: ResultOrFolder, values: Values, where: Where = None) -> pd.DataFrame:
     """anatomy.tsv with a `value`. A region's pattern is the mean of its edges'."""
     choose("kind of value", values, SCALES)
     anatomy = table_of(result, "anatomy")
@@ -79,7 +79,7 @@ def region_values(result: Source, values: Values, where: Where = None) -> pd.Dat
     return anatomy.assign(value=found[found.index >= 0])
 
 
-def _attributed_edges(result: Source, values: Values, where: Where) -> pd.DataFrame:
+def _attributed_edges(result: ResultOrFolder, values: Values, where: Where) -> pd.DataFrame:
     if values == "importance":
         table = part_of(table_of(result, "attributions"), EXPLANATION, where)
         return table.dropna(subset="region_b").rename(columns={"importance": "value"})

@@ -12,7 +12,7 @@ from mindprint.cohort.columns import as_label, looks_numeric, plain_name
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.ids import ID_HEADING
 from mindprint.read.series.content import is_square_matrix
-from mindprint.read.series.stored import Content, Stack, StoredFile, StoredScan, as_float32
+from mindprint.read.series.stored import Content, StackedScans, StoredFile, StoredScan, as_float32
 
 _IDS = re.compile(rf"({ID_HEADING})(s|list|names?)?")
 _LABELS = re.compile(r"(roi|region|node)?(labels|names)|regions|rois")
@@ -22,7 +22,7 @@ def from_array(scan: StoredScan, path: Path, people: Sequence[str] | None = None
     """One scan or, with three axes or with several ids, a stack."""
     values = scan.values
     if values.ndim < 3 and len(people or ()) < 2:
-        return Stack([[[scan]]], people) if people else [scan]
+        return StackedScans([[[scan]]], people) if people else [scan]
     # NumPy users put people first; MATLAB users and BrainIAK put them last.
     axes = [2, 0, 1] if path.suffix.lower() == ".mat" else [0, 2, 1]
     cuts = [np.moveaxis(values, axis, 0) for axis in (axes if values.ndim == 3 else [0, -1])]
@@ -32,7 +32,7 @@ def from_array(scan: StoredScan, path: Path, people: Sequence[str] | None = None
     splits = [
         [[StoredScan(own, names)] for own in cut] for cut, names in zip(cuts, labels, strict=True)
     ]
-    return Stack(splits, people, scan.possible_ids)
+    return StackedScans(splits, people, scan.possible_ids)
 
 
 def from_variables(variables: Mapping[str, Any], file: StoredFile) -> Content:
@@ -41,7 +41,7 @@ def from_variables(variables: Mapping[str, Any], file: StoredFile) -> Content:
     parts = zip(*(name.split(".") for name in candidates), strict=False)
     ids = next((list(own) for own in parts if len(set(own)) == len(candidates)), [])
     if file.variable is None and _are_people(ids, [variables[name] for name in candidates]):
-        return Stack([[[_scan(variables[name], file.path)] for name in candidates]], ids)
+        return StackedScans([[[_scan(variables[name], file.path)] for name in candidates]], ids)
     name = _chosen(candidates, variables, file)
     for other in candidates:
         if other != name:
@@ -70,7 +70,7 @@ def from_variables(variables: Mapping[str, Any], file: StoredFile) -> Content:
         tables.append([list(column) for column in zip(*rows, strict=True)])
     tables.sort(key=len, reverse=True)
     splits = [[_runs(row, file.path, labels) for row in table] for table in tables]
-    return Stack(splits, people, possible)
+    return StackedScans(splits, people, possible)
 
 
 def _scan(values: np.ndarray, path: Path, labels: tuple[str, ...] | None = None) -> StoredScan:

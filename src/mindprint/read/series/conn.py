@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mindprint.errors import InputError, listing
-from mindprint.read.series.stored import Content, Stack, StoredFile, StoredScan, as_float32
+from mindprint.read.series.stored import Content, StackedScans, StoredFile, StoredScan, as_float32
 
 WHOLE_SERIES = "Condition000"
 # Derivatives and frequency bands of the series, forty times their size.
@@ -34,7 +34,7 @@ def matrices(variables: dict[str, Any], file: StoredFile) -> Content:
         StoredScan(own, names, is_matrix=True, z_scale=1, xyz_mm=xyz_mm)
         for own in np.moveaxis(np.atleast_3d(values), 2, 0)
     ]
-    return scans if values.ndim == 2 else Stack([[[scan] for scan in scans]])
+    return scans if values.ndim == 2 else StackedScans([[[scan] for scan in scans]])
 
 
 def series(variables: dict[str, Any], file: StoredFile) -> Content:

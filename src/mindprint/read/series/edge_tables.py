@@ -13,10 +13,10 @@ from mindprint.errors import InputError
 from mindprint.read.files import opening_as
 from mindprint.read.ids import ID_HEADING, PERSON_HEADING
 from mindprint.read.series.edges import could_be_edges, named_edges
-from mindprint.read.series.stored import Stack, StoredFile, StoredScan, as_float32
+from mindprint.read.series.stored import StackedScans, StoredFile, StoredScan, as_float32
 
 
-def read_edge_table(file: StoredFile) -> Stack | None:
+def read_edge_table(file: StoredFile) -> StackedScans | None:
     """None unless the header names edges, or a column of ids."""
     first_line = re.match(rb"[^\r\n]*", file.data)
     layout = _layout(first_line[0]) if first_line else None
@@ -55,15 +55,15 @@ def read_edge_table(file: StoredFile) -> Stack | None:
     scans = [StoredScan(row, labels) for row in as_float32(edges.to_numpy(), file.path)]
     if id_heading is None:
         columns = [_texts(table[name]) for name in table.columns.drop(edges.columns)]
-        return Stack([[[scan] for scan in scans]], possible_ids=columns)
+        return StackedScans([[[scan] for scan in scans]], possible_ids=columns)
     ids = _texts(table[id_heading])
     if session is None:
-        return Stack([[[scan] for scan in scans]], ids)
+        return StackedScans([[[scan] for scan in scans]], ids)
     visits: dict[str, list[StoredScan]] = {}
     for person, own, scan in zip(ids, table[session], scans, strict=True):
         scan.entities = {"ses": re.sub(r"^ses-|[\W_]", "", as_label(own))}
         visits.setdefault(person, []).append(scan)
-    return Stack([list(visits.values())], list(visits))
+    return StackedScans([list(visits.values())], list(visits))
 
 
 def _texts(column: pd.Series) -> list[str]:

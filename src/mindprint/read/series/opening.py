@@ -20,7 +20,7 @@ from mindprint.read.series.stored import (
     MAX_ARRAY_BYTES,
     MAX_STORED_REGIONS,
     Content,
-    Stack,
+    StackedScans,
     StoredFile,
     StoredScan,
 )
@@ -43,7 +43,7 @@ class Opened:
     path: Path
     files: list[Path]
     scans: list[tuple[Named, StoredScan]] = field(default_factory=list)
-    stacks: list[tuple[Named, Stack]] = field(default_factory=list)
+    stacks: list[tuple[Named, StackedScans]] = field(default_factory=list)
     sites: dict[str, str] = field(default_factory=dict)
     by_place: bool = False
     borrows_order: bool = False
@@ -97,7 +97,7 @@ def _read(named: Named, variable: str | None, reading: Reading) -> Content:
 
 def _rows_of_edges(
     scan: StoredScan, counts: set[int], listed: set[str], wanted: Wanted
-) -> Stack | None:
+) -> StackedScans | None:
     """A lone table of numbers as a stack, if it has a person in each row or in each column.
 
     `counts` are the numbers of people in the participants tables, which have the `listed` ids.
@@ -134,5 +134,5 @@ def _rows_of_edges(
     is_likely = is_said or is_unlike_a_series or has_ids or len(cuts) == 1
     for rows in shown or counted or (possible if is_likely else []):
         lists = scan.possible_ids if rows is values else [*scan.possible_ids, headings]
-        return Stack([[[StoredScan(edges)] for edges in rows]], possible_ids=lists)
+        return StackedScans([[[StoredScan(edges)] for edges in rows]], possible_ids=lists)
     return None

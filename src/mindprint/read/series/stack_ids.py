@@ -9,13 +9,13 @@ from mindprint.errors import InputError, listing
 from mindprint.read.files import Reading, decode
 from mindprint.read.ids import match_ids
 from mindprint.read.series.naming import Named, name_files
-from mindprint.read.series.stored import Stack
+from mindprint.read.series.stored import StackedScans
 from mindprint.read.tables.participants import ParticipantTable
 
 
 def with_ids(
-    stack: Stack, named: Named, tables: Sequence[ParticipantTable], reading: Reading
-) -> Stack:
+    stack: StackedScans, named: Named, tables: Sequence[ParticipantTable], reading: Reading
+) -> StackedScans:
     """A list in the file outranks the order of a table, if the tables know its ids."""
     if stack.people:
         return stack

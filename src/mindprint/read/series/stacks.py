@@ -15,7 +15,7 @@ from mindprint.read.series.conn_subjects import import_order
 from mindprint.read.series.content import network_likeness
 from mindprint.read.series.naming import Named
 from mindprint.read.series.opening import Opened
-from mindprint.read.series.stored import Stack, StoredScan
+from mindprint.read.series.stored import StackedScans, StoredScan
 from mindprint.read.tables.participants import ParticipantTable
 
 POOLING_HINT = (
@@ -30,7 +30,7 @@ class _Placed:
 
     data: Opened
     named: Named
-    stack: Stack
+    stack: StackedScans
     table: ParticipantTable | None = None
     prefix: str = ""
 
@@ -79,7 +79,7 @@ def split_stacks(
     return opened
 
 
-def _order_of(stack: Stack, tables: Sequence[ParticipantTable]) -> ParticipantTable | None:
+def _order_of(stack: StackedScans, tables: Sequence[ParticipantTable]) -> ParticipantTable | None:
     """A bare list with an id for each scan has no other use. Without one, the first table."""
     shapes = {(len(split), 1) for split in stack.splits}
     lists = [table for table in tables if table.cells.shape in shapes and table.own_id_column]

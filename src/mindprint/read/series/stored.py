@@ -38,7 +38,7 @@ class StoredScan:
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class StackedScans:
     """Several people in one file, and their ids if it has them.
 
     An array does not say which axis is people, so `splits` has each way to cut it, the likeliest
@@ -61,7 +61,7 @@ class StoredFile:
     variable: str | None = None
 
 
-Content = list[StoredScan] | Stack
+Content = list[StoredScan] | StackedScans
 
 
 def as_float32(values: np.ndarray, path: Path) -> np.ndarray:
