@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import mindprint
 from tests.cohorts import from_edges
@@ -31,4 +32,18 @@ def test_a_site_that_carries_the_label_is_found_and_earns_nothing():
         from_edges(z, dx=group, scanner=site + 1), target="dx", positive="patient", folds=2
     )
     assert result.roles.site == "scanner"
-    assert result.verdicts[["answer", "metric"]].to_numpy().tolist() == [["no", "auc_within_site"]]
+    answers = result.verdicts[["answer", "metric"]].to_numpy().tolist()
+    assert answers == [["no", "auc_within_site"]] * 2
+
+
+@pytest.mark.parametrize(("of_age", "adds"), [(1, "no"), (0, "yes")])
+def test_latents_that_only_show_age_add_nothing_to_it(of_age, adds):
+    rng = np.random.default_rng(0)
+    y = np.arange(80) % 2
+    age = rng.normal(size=80) + 2 * y
+    driver = age if of_age else 4 * y
+    z = 0.05 * rng.normal(size=(80, 15)) + 0.1 * driver[:, None] * rng.normal(size=15)
+    result = mindprint.contrast(
+        from_edges(z, dx=y, age=age), target="dx", positive="1", folds=2, permutations=99
+    )
+    assert list(result.verdicts["answer"]) == ["yes", adds]

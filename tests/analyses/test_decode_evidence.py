@@ -38,7 +38,7 @@ def test_states_in_a_few_blocks_are_untested(rng, order, shape, reason):
     assert result.answer("above_chance") == "yes"
     assert verdict["answer"] == "untested"
     assert reason in verdict["test"]
-    assert any(reason in caution for caution in result.cohort.ledger.cautions())
+    assert result.cohort.ledger.has("new_events_untested")
 
 
 def test_a_score_that_a_drift_explains_gets_no_yes(rng):

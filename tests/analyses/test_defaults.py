@@ -255,3 +255,68 @@ def test_predictions_that_are_far_off_get_no_bare_yes(trained):
     assert score(result, "r2") == pytest.approx(r2_score(rows["truth"], rows["prediction"]))
     assert (result.answer("above_chance"), result.answer("beats_guessing")) == ("yes", "no")
     assert "not shown to beat guessing" in first_screen(result).splitlines()[0]
+
+
+@pytest.mark.parametrize(("share", "answer"), [(0.85, "no"), (1, "untested")])
+def test_a_saved_model_does_not_beat_guessing_by_recognising_the_site(rng, share, answer):
+    site = np.repeat([0, 1], 40)
+    trained = mindprint.predict(cohort_of([0.5 * site], dx=LABELS[site]), target="dx", **QUICK)
+    y = np.where(rng.random(80) < share, site, 1 - site)
+    ids = [f"new{number}" for number in range(80)]
+    new = cohort_of([0.5 * site], seed=1, participant_id=ids, site=site, dx=LABELS[y])
+    result = mindprint.apply(trained.model, new, **QUICK)
+    assert score(result, "accuracy") > 0.75
+    assert result.answer("beats_guessing") == answer
+    assert "may be recognising the site" in first_screen(result)
+
+
+def test_a_class_of_two_people_does_not_hide_what_tells_the_others_apart():
+    y = np.arange(42) % 2
+    labels = [*LABELS[y[:40]], "Disenrolled", "Disenrolled"]
+    result = mindprint.predict(cohort_of([0.3 * y], dx=labels), target="dx", **QUICK)
+    assert (len(result.cohort), result.answer("above_chance")) == (40, "yes")
+    assert "dx is Disenrolled in under 5 people" in first_screen(result)
+
+
+def test_too_few_people_for_the_covariates_is_untested_and_not_no(rng):
+    y = np.arange(6) % 2
+    columns = {"age": rng.random(6), "sex": [0, 0, 0, 1, 1, 1], "mean_fd": rng.random(6)}
+    result = mindprint.predict(cohort_of([y], dx=LABELS[y], **columns), target="dx", **QUICK)
+    assert result.answer("beyond_covariates") == "untested"
+
+
+def test_patients_who_are_only_much_older_earn_nothing(rng):
+    y = np.arange(100) % 2
+    age = rng.normal(size=100) + 4 * y
+    cohort = cohort_of([0.1 * age], dx=LABELS[y], age=age)
+    assert list(mindprint.predict(cohort, target="dx", **QUICK).verdicts["answer"]) == ["yes", "no"]
+    assert mindprint.compare(cohort, by="dx", permutations=99).answer("groups_differ") == "no"
+
+
+def test_open_and_closed_eyes_are_not_subtypes():
+    eyes = np.arange(60) % 2
+    options = {"permutations": 19, "max_k": 2}
+    assert mindprint.subtype(cohort_of([eyes], x=eyes), **options).answer("subtypes_exist") == "yes"
+    result = mindprint.subtype(cohort_of([eyes], EYE_STATUS_AT_SCAN=eyes + 1), **options)
+    assert result.answer("subtypes_exist") == "no"
+    assert "allowed for as sites are: EYE_STATUS_AT_SCAN" in first_screen(result)
+
+
+def test_compare_names_a_setting_of_the_scan_that_differs_between_the_groups():
+    y = np.arange(40) % 2
+
+    def screen(tr):
+        cohort = cohort_of([0.4 * y], dx=LABELS[y], TR=tr)
+        return first_screen(mindprint.compare(cohort, by="dx", permutations=99))
+
+    assert "the scans differ with dx in TR" in screen(2 + y)
+    assert "the scans differ" not in screen(2 + np.arange(40) // 20)
+
+
+def test_one_kind_of_caution_does_not_crowd_out_another():
+    y = np.arange(46) % 2
+    site = np.maximum(np.arange(46) - 39, 0)
+    cohort = cohort_of([0.3 * y], dx=LABELS[y], site=site)
+    screen = first_screen(mindprint.predict(cohort, target="dx", **QUICK))
+    assert screen.count("has one person") == 1
+    assert "5 more under More cautions" in screen

@@ -19,15 +19,19 @@ DX = np.arange(60) % 2
 AGE = RNG.uniform(8, 30, 60).round(1)
 NAMES = {
     "site": "site;SITE_ID;site_id_l;Scanlog: Scanner;ScannerID;imaging centre;Scan_Location;"
-    "mri_info_deviceserialnumber;Study Site;center;siteid",
-    "family": "family;Family_ID;rel_family_id;FamID;FID;twin_pair;pedigree;familyid",
+    "mri_info_deviceserialnumber;Study Site;center;siteid;SITEKEY;StationName;lab",
+    "family": "family;Family_ID;rel_family_id;FamID;FID;twin_pair;pedigree;familyid;"
+    "sibling_id;twin_id",
     "person": "subject;SubjectID;src_subject_id;subjectkey;PTID;RID;person;subj",
-    "age": "age;AGE_AT_SCAN ;interview_age;Age_in_Yrs;ageAtScan;age (years);age_months;AGE",
-    "sex": "sex;Gender;PTGENDER;is_male;sex_at_birth;demo_sex_v2;Sex (M/F)",
+    "age": "age;AGE_AT_SCAN ;interview_age;Age_in_Yrs;ageAtScan;age (years);age_months;AGE;"
+    "Age when attended assessment centre | Instance 2",
+    "sex": "sex;Gender;PTGENDER;is_male;sex_at_birth;demo_sex_v2;Sex (M/F);M/F",
     "motion": "mean_fd;func_mean_fd;meanFD;FD_mean;mean FD_Power;rsfmri_meanmotion;"
-    "Movement_RelativeRMS_mean;mean_framewise_displacement;fd",
+    "Movement_RelativeRMS_mean;mean_framewise_displacement;fd;mean_rel_disp;"
+    "Mean rfMRI head motion averaged across space and time points",
     None: "lesion_site;age_of_onset;PicSeq_AgeAdj;family_history;family_income;maternal_age;"
-    "language;average;image;stage;brain_age_gap;sexual_orientation;percentage;diagnosis",
+    "language;average;image;stage;brain_age_gap;sexual_orientation;percentage;diagnosis;"
+    "hospital_days;scanner_anxiety;biological_motion;siblings",
 }
 
 
@@ -40,6 +44,63 @@ def roles_of(target="dx", asked=None, **columns):
 def test_real_cohorts_names_are_understood(topic):
     names = NAMES[topic].split(";")
     assert {name: topic_of(name) for name in names} == dict.fromkeys(names, topic)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_used"),
+    [
+        *((name, True) for name in ("Basic_Demos.Age", "ab_g_dyn__visit_age", "age_at_consent")),
+        *((name, True) for name in ("age_at_first_scan_years", "Gender_ 1=female_2=male")),
+        *((name, False) for name in ("age_of_onset", "PicSeq_AgeAdj", "SSAGA_TB_Age_1st_Cig")),
+        *((name, False) for name in ("maternal_age", "brain_age_gap", "gender_identity")),
+    ],
+)
+def test_a_name_that_only_mentions_age_or_sex_serves_unless_it_is_about_another(name, is_used):
+    assert roles_of(**{name: AGE})[1].covariates == ((name,) if is_used else ())
+    assert roles_of(name, **{name: AGE})[1].covariates == ()
+
+
+def test_the_finest_age_is_used_however_it_is_written():
+    assert roles_of(age_group=1 * (AGE > 18), age_years=AGE)[1].covariates == ("age_years",)
+    cohort, roles = roles_of(age=[f"{int(age):03}Y" for age in AGE])
+    assert roles.covariates == ("age",)
+    assert list(cohort.numbers("age")) == list(AGE.astype(int))
+
+
+def test_ids_that_restart_at_each_site_are_not_one_person():
+    columns = {"site": np.arange(60) // 20, "subject": np.arange(60) % 20 // 2}
+    cohort, _ = roles_of(sex=np.repeat(RNG.choice(["M", "F"], 30), 2), **columns)
+    assert len(set(cohort.units())) == 30
+    travellers, _ = roles_of(sex=columns["subject"] % 2, **columns)
+    assert len(set(travellers.units())) == 10
+
+
+def test_large_families_among_unrelated_people_stay_together():
+    family = np.concatenate([np.repeat([1, 2], 15), np.arange(3, 33)])
+    cohort, roles = roles_of(family=family)
+    assert len(set(cohort.units(roles.family))) == 2 + 30
+
+
+def test_a_count_is_no_family():
+    assert roles_of(household=np.arange(60) % 6, patient=np.arange(60) % 4)[1] == Roles()
+
+
+def test_an_age_that_follows_a_diagnosis_closely_is_a_confound_and_no_copy():
+    assert roles_of(dx=1 * (AGE > 18), age=AGE)[1].covariates == ("age",)
+
+
+def test_nine_years_is_an_age():
+    assert with_gaps(with_columns(BARE, age=[4, 5, 9] * 20)).column("age").notna().all()
+
+
+def test_a_score_is_not_made_classes_by_one_word_of_its_name():
+    scores = np.arange(60) % 20
+    names = ("state_anxiety", "cbcl_scr_dsm5_adhd_t", "category_fluency", "treatment_response")
+    cohort = with_columns(BARE, **dict.fromkeys((*names, "primary_dx"), scores)).with_own_ledger()
+    assert [find_target(cohort, name).classes for name in names] == [None] * 4
+    assert len(find_target(cohort, "primary_dx").classes) == 20
+    coded = with_columns(BARE, Diagnosis=[295.1, 295.3, 296.4] * 20).with_own_ledger()
+    assert len(find_target(coded, "Diagnosis").classes) == 3
 
 
 def test_every_role_is_found_and_none_switches_each_off():
@@ -142,7 +203,7 @@ def test_few_whole_numbers_are_classes_by_their_name_or_refused():
     [
         *("TC,ASD", "Normal,AD", "control,ADHD", "Typically_developing,Autism", "HC,FEP", "NT,ASC"),
         *("non-responder,responder", "Healthy,Depressed", "unaffected,affected", "0,1", "no,yes"),
-        *("TD,MCI", "sibling,SZ"),
+        *("TD,MCI", "sibling,SZ", "TYP,DYS", "C,A", "HC,Autism not medicated"),
     ],
 )
 def test_the_positive_class_is_the_patients(pair):

@@ -26,6 +26,7 @@ from mindprint.cohort import Cohort, Events
 from mindprint.cohort.column_names import names_a_quantity
 from mindprint.cohort.roles import Roles
 from mindprint.errors import InputError, listing
+from mindprint.evaluate.audit import unlike_scans
 from mindprint.evaluate.motion import motion_tables
 from mindprint.evaluate.scoring import Estimate
 from mindprint.evaluate.targets import Target, find_target, refuse_copies
@@ -189,6 +190,8 @@ class _Comparing:
         for part in self._whole_scans():
             self._compare(part)
         verdict = self._verdict()
+        if verdict.answer == "yes":
+            self._note_unlike_scans()
         for part in track(self._subsets(events), "Comparing"):
             self._compare(part)
         tables = {name: pd.concat(parts, ignore_index=True) for name, parts in self.found.items()}
@@ -196,7 +199,9 @@ class _Comparing:
 
     def _verdict(self) -> Verdict:
         if not self.overall:
-            allowed = [*self.people.confounds, "who is related"]
+            allowed = list(self.people.confounds)
+            if not allowed or len(set(self.people.groups)) < len(self.cohort):
+                allowed.append("who is related")
             raise InputError(
                 f"The effect of {self.target.name} cannot be told from that of {listing(allowed)}: "
                 "too little variation is left. --site, --covariates and --family each take none, "
@@ -210,6 +215,17 @@ class _Comparing:
             test += f", corrected for {len(excess)} comparisons"
         effect = Estimate(excess[best], np.nan, np.nan)
         return decide("groups_differ", effect, p_values[best], "excess_r2", test)
+
+    def _note_unlike_scans(self) -> None:
+        name = self.target.name
+        truth = self.target.columns(self.target.values)
+        found = unlike_scans(self.cohort, truth, self.people.confounds)
+        if others := [one for one in found if one != name]:
+            reason = (
+                f"the scans differ with {name} in {listing(others)}, as those of two scanners "
+                "would, which could explain this result"
+            )
+            self.cohort.ledger.add("noted", reason, code="unlike_scans", caution=True)
 
     def _whole_scans(
         self, subset: str = EVERYONE, rows: np.ndarray | slice = slice(None)

@@ -19,18 +19,20 @@ from mindprint.cohort import Cohort
 from mindprint.cohort.roles import Roles
 from mindprint.cohort.traits import find_traits
 from mindprint.errors import InputError
-from mindprint.evaluate import engine, scoring
+from mindprint.evaluate import baselines, engine, scoring
 from mindprint.evaluate.engine import HeldOut, Inspector
 from mindprint.evaluate.latents import ActiveLatents, active_latents, note_collapse
 from mindprint.evaluate.motion import motion_tables
-from mindprint.evaluate.person_tests import chance_verdict, stratified
+from mindprint.evaluate.person_tests import chance_verdict, covariates_verdict, stratified
 from mindprint.evaluate.schemes import note_lone_sites
 from mindprint.evaluate.splits import Fold, joint_codes, named_scheme
 from mindprint.evaluate.tables import Scored, chance_beside, prediction_table, score_table
 from mindprint.evaluate.targets import find_target, refuse_copies
-from mindprint.evaluate.verdicts import verdict_table
+from mindprint.evaluate.verdicts import Verdict, verdict_table
 from mindprint.features.references import AlignedEigenvectors
 from mindprint.features.scaling import FillMissing
+from mindprint.models.outputs import outputs_from_logits
+from mindprint.models.protocols import HasHeldOutLogits
 from mindprint.pipeline.fitting import Fitted
 from mindprint.runtime.extras import require_extra
 from mindprint.runtime.workers import parallel_map
@@ -48,9 +50,13 @@ Spaces = dict[str, list[np.ndarray]]
 
 @dataclass(frozen=True, eq=False)
 class _Encoded:
-    """A model's predictions, and fold by fold the held-out features that they came from."""
+    """A model's predictions, and fold by fold the held-out features that they came from.
+
+    `inner` has each fold's outputs for its own training side.
+    """
 
     held: HeldOut
+    inner: list[np.ndarray]
     features: list[np.ndarray]
     active: list[ActiveLatents]
 
@@ -141,10 +147,22 @@ class _Contrasting:
         verdict = chance_verdict(
             main.held, self.people.groups, main.resamples, settings.permutations, settings.seed
         )
+        beyond = Verdict("beyond_covariates")
+        if self.roles.confounds:
+            alone, combined = baselines.covariate_models(
+                main.held, contrastive[0].inner, self.people, self.target, self.scheme.folds
+            )
+            beyond = covariates_verdict(
+                main.held, alone, combined, self.people, main.resamples, verdict
+            )
+            scored += [
+                replace(main, model="covariates", role="baseline", held=alone),
+                replace(main, model=f"{main.model} + covariates", role="combined", held=combined),
+            ]
         names = pd.DataFrame({"participant_id": cohort.ids})
         cleaned = self.cleaning.of_everyone(self.samples.X, self.people)
         tables = {
-            "verdicts": verdict_table([verdict]),
+            "verdicts": verdict_table([verdict, beyond]),
             "rsa": self._rsa_table(spaces, connectivity.features),
             "scores": score_table(scored),
             "predictions": prediction_table(scored, names, self.target.classes),
@@ -185,15 +203,17 @@ class _Contrasting:
         pipeline = assemble(recipe, self.samples.layout, options, self.cleaning)
         features = Inspector(_test_features)
         active = Inspector(active_latents)
+        inner = Inspector(_training_outputs)
         held = engine.cross_validate(
             pipeline,
             self.samples,
             self.target,
             self.scheme.folds,
             label=f"Fitting {feature}",
-            inspectors=[features, active],
+            inspectors=[features, active, inner],
         )
-        return _Encoded(held, features.found, [fit for fold in active.found for fit in fold])
+        fits = [fit for fold in active.found for fit in fold]
+        return _Encoded(held, inner.found, features.found, fits)
 
     def _scored(self, contrastive: HeldOut, plain: HeldOut, ridge: HeldOut) -> list[Scored]:
         main = stratified(contrastive, self.people)
@@ -237,6 +257,13 @@ class _Contrasting:
 
 def _test_features(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
     return np.nan_to_num(fitted.pipeline.features(fitted.pipeline.cleaned(samples.take(fold.test))))
+
+
+def _training_outputs(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
+    """The ridge leaves each person out. The encoder does not, which only the training side sees."""
+    ridge = fitted.pipeline.model
+    assert isinstance(ridge, HasHeldOutLogits)
+    return outputs_from_logits(ridge, ridge.held_out_)
 
 
 def _spaces(contrastive: _Encoded, plain: _Encoded) -> Spaces:

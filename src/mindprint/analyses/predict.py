@@ -50,7 +50,13 @@ from mindprint.evaluate.person_tests import (
 from mindprint.evaluate.schemes import note_lone_sites
 from mindprint.evaluate.tables import Scored, chance_beside
 from mindprint.evaluate.target_lists import listed_targets, sole_target
-from mindprint.evaluate.targets import class_target, find_target, has_class, refuse_copies
+from mindprint.evaluate.targets import (
+    class_target,
+    find_target,
+    has_class,
+    refuse_copies,
+    without_rare_classes,
+)
 from mindprint.evaluate.verdicts import Verdict
 from mindprint.explain.dominant import DominantRegions
 from mindprint.explain.fingerprints import Explanation
@@ -152,6 +158,8 @@ def _start(
         settings = settings.model_copy(update={"explain": ("none",)})
     chosen = splitting_of(settings).people(prepare(cohort, settings))
     chosen, roles = with_roles(chosen, settings, [str(settings.target)])
+    if not settings.bins:
+        chosen = without_rare_classes(chosen, str(settings.target), settings.classes)
     whole = chosen
     if lenders:
         whole = prepare(cohort, settings.model_copy(update={"regions": None, "band": ()}))

@@ -16,7 +16,8 @@ from mindprint.catalogue.recipes import assemble, linear_recipe
 from mindprint.cohort import Cohort
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.cohort.traits import find_traits
-from mindprint.errors import InputError
+from mindprint.errors import InputError, listing
+from mindprint.evaluate.audit import protocol_columns
 from mindprint.evaluate.latents import note_collapse
 from mindprint.evaluate.motion import motion_tables
 from mindprint.evaluate.scoring import Estimate
@@ -42,6 +43,7 @@ from mindprint.stats.similarity import similarity_table
 from mindprint.stats.trait_tests import trait_table
 
 CONTROLS = "controls"
+PROTOCOL_COLUMNS = "protocol_columns"
 _MOST_CONFOUND_SHARE = 0.5
 _MOST_SEARCHED = 2000
 
@@ -77,7 +79,11 @@ def subtype(cohort: Cohort, *, settings: SubtypeSettings) -> Result[SubtypeSetti
     clustered = Samples(X, measured.layout, measured.info).take(np.flatnonzero(~is_control))
     confounds = clustered.info.confounds
     if (settings.site or "").casefold() != NONE:
-        confounds = confounds.assign(**{"scan protocol": _protocols(cohort)[~is_control]})
+        named = protocol_columns(cohort).drop(columns=list(confounds), errors="ignore")
+        if len(named.columns):
+            reason = f"Settings of the scan, allowed for as sites are: {listing(named)}."
+            cohort.ledger.add("noted", reason, code=PROTOCOL_COLUMNS)
+        confounds = confounds.join(named.assign(**{"scan length and TR": _protocols(cohort)}))
     space = _space(cohort, clustered, confounds, settings)
     evidence, found = _cluster(space, clustered.info.site, confounds, max_k, settings)
     subtypes = pd.DataFrame({"participant_id": clustered.info.person, "subtype": found})

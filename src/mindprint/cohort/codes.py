@@ -21,6 +21,7 @@ _GAP_WORDS = re.compile(
     re.IGNORECASE,
 )
 _LEAST_SPREADS_AWAY = 2
+_LEAST_DSM_CODE = 290
 
 
 def with_gaps(cohort: Cohort, spared: Collection[str] = ()) -> Cohort:
@@ -31,7 +32,9 @@ def with_gaps(cohort: Cohort, spared: Collection[str] = ()) -> Cohort:
         levels = cohort.levels.get(name, {})
         codes = _declared_gaps(column, levels)
         if name not in spared and topic_of(name) not in ("site", "person"):
-            codes |= {code for code in _distant_codes(column) if as_label(code) not in levels}
+            # Nine-year-olds may well be compared with children of four.
+            real = {*levels, "9"} if topic_of(name) == "age" else set(levels)
+            codes |= {code for code in _distant_codes(column) if as_label(code) not in real}
         if codes:
             is_gap = column.isin(codes)
             changed[name] = column.mask(is_gap)
@@ -56,7 +59,9 @@ def holds_categories(cohort: Cohort, name: str) -> bool:
     if {as_label(value) for value in values} <= set(cohort.levels.get(str(column.name), ())):
         return True
     are_few = len(values) <= min(MOST_CATEGORIES, column.count() / 2)
-    return names_a_category(column.name) and are_few and bool((values % 1 == 0).all())
+    # Diagnoses may be written as in the DSM, where 295.3 is no more than 295.1.
+    are_codes = (values % 1 == 0).all() or values.min() >= _LEAST_DSM_CODE
+    return bool(are_few and are_codes) and names_a_category(column.name, len(values))
 
 
 def _declared_gaps(column: pd.Series, levels: Mapping[str, str]) -> set[float]:

@@ -11,6 +11,7 @@ from mindprint.evaluate.held_out import HeldOut
 from mindprint.features.covariates import design_matrix
 
 _LEAST_MEAN_FOLD_SIZE = 4
+_LEAST_FREEDOM = 2
 
 
 class Association(NamedTuple):
@@ -26,11 +27,21 @@ def held_out_association(
     """Of prediction and truth, given splines of `given` and the fold.
 
     `given` and `units` are per sample. A brain score that merely mirrors a covariate earns nothing.
+    Both figures are NaN where the people are too few.
     """
-    design = [design_matrix(given.iloc[held.rows], flexible=True), fold_design(held)]
-    return association(
-        held.outputs, held.truth_columns, np.hstack(design), units[held.rows], crossed
-    )
+    table = given.iloc[held.rows]
+    units = units[held.rows]
+    # Curves would use up a very small cohort, which gets straight lines.
+    for flexible in (True, False):
+        design = np.hstack([design_matrix(table, flexible), fold_design(held)])
+        freedom = _freedom(orth(design, rcond=1e-9), units)
+        if freedom >= _LEAST_FREEDOM:
+            return association(held.outputs, held.truth_columns, design, units, crossed)
+    return Association(np.nan, np.nan)
+
+
+def _freedom(basis: np.ndarray, units: np.ndarray) -> float:
+    return float(len(np.unique(units)) * (1 - basis.shape[1] / len(basis)) - 1)
 
 
 def fold_design(held: HeldOut) -> np.ndarray:
@@ -52,8 +63,8 @@ def association(
     basis = orth(design, rcond=1e-9)
     left = [part - basis @ (basis.T @ part) for part in (first, second)]
     codes = np.unique(units, return_inverse=True)[1]
-    freedom = (codes.max() + 1) * (1 - basis.shape[1] / len(design)) - 1
-    if freedom < 2 or min(np.abs(part).max() for part in left) < 1e-9:
+    freedom = _freedom(basis, units)
+    if freedom < _LEAST_FREEDOM or min(np.abs(part).max() for part in left) < 1e-9:
         return Association(0.0, 1.0)
     products = (left[0] * left[1]).sum(axis=1)
     r = products.sum() / np.sqrt((left[0] ** 2).sum() * (left[1] ** 2).sum())

@@ -11,7 +11,12 @@ from scipy.special import fdtrc
 
 from mindprint.cohort import Cohort
 from mindprint.cohort.codes import holds_categories
-from mindprint.cohort.column_names import names_a_nuisance, names_a_symptom, topic_of
+from mindprint.cohort.column_names import (
+    names_a_nuisance,
+    names_a_protocol,
+    names_a_symptom,
+    topic_of,
+)
 from mindprint.cohort.columns import as_labels, stray_words
 from mindprint.evaluate.association import association
 from mindprint.evaluate.held_out import HeldOut
@@ -23,6 +28,8 @@ _LEAST_PEOPLE = 15
 _PEOPLE_PER_CATEGORY = 4
 _RELATED_P = 0.01
 _SHARE_LEFT = 0.5
+_NOTABLE_R = 0.2
+_MOST_PROTOCOLS = 8
 
 
 class AuditRow(NamedTuple):
@@ -65,6 +72,29 @@ def audit(
     rows = (_row(source, column, held, units, crossed) for source, column in columns)
     table = pd.DataFrame([row for row in rows if row is not None], columns=AuditRow._fields)
     return table.iloc[np.argsort((table["r_given"] - table["r"]).to_numpy(float), kind="stable")]
+
+
+def protocol_columns(cohort: Cohort) -> pd.DataFrame:
+    """The table's settings of the scan, such as open or closed eyes, as categories."""
+    table = cohort.participants
+    names = [name for name in table if names_a_protocol(name) and name not in cohort.doubts]
+    settings = {name: as_labels(table[name]).fillna("unknown") for name in names}
+    varied = {name: own for name, own in settings.items() if 1 < own.nunique() <= _MOST_PROTOCOLS}
+    return pd.DataFrame(varied, index=table.index)
+
+
+def unlike_scans(cohort: Cohort, truth: np.ndarray, confounds: pd.DataFrame) -> list[str]:
+    """The properties and settings of the scans that follow (person, column) `truth`."""
+    names = []
+    given = np.column_stack([np.ones(len(truth)), design_matrix(confounds)])
+    for name, column in (*scan_properties(cohort).items(), *protocol_columns(cohort).items()):
+        if column.nunique() < 2:
+            continue
+        both = np.hstack([given, design_matrix(column.to_frame())])
+        r, p_value = _follows(truth, orth(given, rcond=1e-9), orth(both, rcond=1e-9))
+        if p_value < _RELATED_P and r > _NOTABLE_R:
+            names.append(str(name))
+    return names
 
 
 def scan_properties(cohort: Cohort) -> pd.DataFrame:

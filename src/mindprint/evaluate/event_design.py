@@ -71,7 +71,7 @@ def event_design(
 
 def untested(why: Untestable, ledger: Ledger) -> Verdict:
     reason = f"new events could not be tested, as {why}"
-    ledger.add("left out", reason, code="new_events_untested", caution=True)
+    ledger.add("left out", reason, code="new_events_untested")
     return Verdict("new_events", test=str(why))
 
 

@@ -90,14 +90,19 @@ def covariates_verdict(
         resamples = replace(resamples, weights=resamples.weights[:, known], n_units=n_units)
     effect = scoring.gain(combined.take(known), alone.take(known), metric, resamples)
     found = held_out_association(brain.take(known), info.confounds, info.groups, resamples.crossed)
+    if np.isnan(effect.value) or np.isnan(found.p_value):
+        return Verdict("beyond_covariates")
     is_real = above_chance.answer != "no"
     return decide("beyond_covariates", effect, found.p_value, metric, test, is_real)
 
 
 def guessing_verdict(
-    held: HeldOut, guess: HeldOut, units: np.ndarray, resamples: Resamples
+    held: HeldOut, guess: HeldOut, units: np.ndarray, resamples: Resamples, above_chance: Verdict
 ) -> Verdict:
-    """`beats_guessing`: predictions can rank people rightly and still all be far off."""
+    """`beats_guessing`: predictions can rank people rightly and still all be far off.
+
+    Recognising the site beats a guess that is the same for everyone, so a yes needs `above_chance`.
+    """
     if held.is_classes:
         metric = "accuracy"
         ours, theirs = (1.0 * (one.outputs.argmax(axis=1) == held.truth) for one in (held, guess))
@@ -107,7 +112,13 @@ def guessing_verdict(
     gains = np.bincount(joint_codes(units[held.rows]), ours - theirs)
     effect = scoring.gain(held, guess, metric, resamples)
     p_value = mean_above_zero_p(gains, resamples.crossed)
-    return decide("beats_guessing", effect, p_value, metric, "a paired test over people")
+    test = "a paired test over people"
+    verdict = decide("beats_guessing", effect, p_value, metric, test)
+    # A skipped test leaves the site as a possible cause only where there are sites.
+    is_open = above_chance.answer == "untested" and bool(held.within)
+    if verdict.answer == "yes" and (above_chance.answer == "no" or is_open):
+        return verdict._replace(answer=above_chance.answer)
+    return verdict
 
 
 def _folds_differ(held: HeldOut) -> bool:

@@ -17,6 +17,8 @@ from mindprint.features.covariates import NEAR_COPY_R2, explained_share
 TargetKind = Literal["classes", "number"]
 MAX_CLASSES = 50
 _MOST_AMBIGUOUS_VALUES = 4
+_LEAST_PER_CLASS = 5
+_MOST_SHARE_RARE = 0.2
 # ABIDE codes autism as 1 and controls as 2.
 _KNOWN_LEVELS = {"dxgroup": {"1": "autism", "2": "control"}}
 _SEVERITIES = {
@@ -109,6 +111,29 @@ def find_target(
             )
         return Target(str(column.name), column.to_numpy(dtype=float))
     return class_target(str(column.name), cohort.labels(name), positive, cohort.levels)
+
+
+def without_rare_classes(cohort: Cohort, name: str, as_classes: bool | None) -> Cohort:
+    """Beside two larger classes, one of a few people only adds noise to the mean of their scores.
+
+    A label that one person has is more likely a slip, which is refused later.
+    """
+    column = cohort.column(name)
+    are_numbers = pd.api.types.is_numeric_dtype(column) and not holds_categories(cohort, name)
+    if as_classes is False or (are_numbers and not as_classes):
+        return cohort
+    sizes = column.value_counts()
+    rare = sizes.index[sizes.between(2, _LEAST_PER_CLASS - 1)]
+    is_rare = column.isin(rare)
+    if (sizes >= _LEAST_PER_CLASS).sum() < 2 or not 0 < is_rare.mean() <= _MOST_SHARE_RARE:
+        return cohort
+    reason = (
+        f"{column.name} is {listing(map(as_label, rare))} in under {_LEAST_PER_CLASS} people, too "
+        "few to learn from, so they are left out"
+    )
+    cohort = cohort.keep(~is_rare, reason, "rare_class")
+    cohort.ledger.add("noted", reason, code="rare_class", caution=True)
+    return cohort
 
 
 def is_quantity(cohort: Cohort, name: str, as_classes: bool | None = None) -> bool:

@@ -27,7 +27,8 @@ def validate(
     main = Scored(name, "main", SCHEME, held, resamples)
     guess = chance_beside(main)
     above_chance = chance_verdict(held, people.groups, resamples, permutations, seed)
-    verdicts = [above_chance, guessing_verdict(held, guess.held, people.groups, resamples)]
+    beats_guessing = guessing_verdict(held, guess.held, people.groups, resamples, above_chance)
+    verdicts = [above_chance, beats_guessing]
     if not people.confounds.shape[1] or not _can_fit_covariates(held, people):
         return [main, guess], [*verdicts, Verdict("beyond_covariates")]
     classes = tuple(map(str, range(held.outputs.shape[1]))) if held.is_classes else None

@@ -1,5 +1,6 @@
 """Finding the site, relatives, age, sex and motion in a table, where the user named none."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,8 +9,14 @@ import pandas as pd
 
 from mindprint.cohort import Cohort
 from mindprint.cohort.codes import holds_categories
-from mindprint.cohort.column_names import Topic, columns_about, topic_of
-from mindprint.cohort.columns import as_labels, stray_words
+from mindprint.cohort.column_names import (
+    Topic,
+    column_about,
+    columns_about,
+    names_a_diagnosis,
+    topic_of,
+)
+from mindprint.cohort.columns import as_label, as_labels, stray_words
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.features.covariates import NEAR_COPY_R2, design_matrix, explained_share
 from mindprint.samples.visits import with_visit_covariates
@@ -18,7 +25,10 @@ UNKNOWN_SITE = "unknown"
 _COVARIATE_TOPICS: tuple[Topic, ...] = ("age", "sex", "motion")
 _LEAST_SHARE_KNOWN = 0.5
 _LARGEST_FAMILY = 12
+_NO_ID = re.compile(r"0+|-\d+|9{2,}|\D*")
 _FIXED_BY_SITE_R2 = 0.99
+_MOST_SHARE_OF_TWO_SEXES = 0.1
+_LEAST_SHARE_OF_IDS = 0.75
 
 
 def find_roles(cohort: Cohort, asked: Roles, targets: Sequence[str]) -> tuple[Cohort, Roles]:
@@ -40,7 +50,7 @@ def find_roles(cohort: Cohort, asked: Roles, targets: Sequence[str]) -> tuple[Co
         covariates = finder.covariates(site, scanners)
     if not asked.family:
         family = finder.repeated("family")
-    person = [] if _is_off(asked.family) else finder.repeated("person")
+    person = [] if _is_off(asked.family) else finder.person(site or sites)
     roles = Roles(
         family=next(iter(family), None),
         site=next(iter(site), None),
@@ -95,14 +105,32 @@ class _Finder:
                 found.append(name)
         return [name for name in found if not self._is_fixed_by(site, name)]
 
+    def person(self, sites: Sequence[str]) -> list[str]:
+        """Where each site numbers its own people from 1, an id is one person only within a site."""
+        sex = column_about(self.table, "sex")
+        for name in self._about("person") if sites and sex else []:
+            kinds = self.table.groupby(name)[[sites[0], sex]].nunique()
+            most_at_a_site = self.table.groupby(sites[0])[name].nunique().max()
+            restarts = most_at_a_site >= _LEAST_SHARE_OF_IDS * len(kinds)
+            kinds = kinds[kinds[sites[0]] > 1]
+            if restarts and (kinds[sex] > 1).mean() > _MOST_SHARE_OF_TWO_SEXES:
+                site = as_labels(self.table[sites[0]]).fillna(UNKNOWN_SITE)
+                self.table[name] = site + ": " + as_labels(self.table[name])
+                reason = f"{name} is read within {sites[0]}: across it, one value has both sexes"
+                self.ledger.add("noted", reason, code="ids_within_site")
+        return self.repeated("person")
+
     def repeated(self, topic: Topic) -> list[str]:
         """The first column on the topic that puts people in many small groups."""
         for name in self._about(topic):
             sizes = self.table[name].value_counts()
             if sizes.empty or sizes.max() < 2:
                 continue
-            # Unrelated people may all share a code, such as 0.
-            is_group = sizes <= max(_LARGEST_FAMILY, 5 * sizes.median())
+            # Unrelated people may all share a code, such as 0. A large pedigree is still a family.
+            is_large = sizes > max(_LARGEST_FAMILY, 5 * sizes.median())
+            is_code = sizes.index.map(lambda value: bool(_NO_ID.fullmatch(as_label(value))))
+            is_most = sizes > len(self.table) / 3
+            is_group = ~(is_large & (is_most | is_code.to_numpy(bool)))
             if is_group.sum() >= 4 and sizes[is_group].max() > 1:
                 for value in sizes.index[~is_group]:
                     reason = f"{name} is {value} for {sizes[value]} people, too many to be one unit"
@@ -135,7 +163,7 @@ class _Finder:
         """A target on a topic rules out the other columns on it, such as the age in months."""
         if any(topic_of(target) == topic for target in self.targets):
             return []
-        return columns_about(self.table, topic)
+        return [name for name in columns_about(self.table, topic) if name not in self.targets]
 
     def _divides_into_sites(self, name: str) -> bool:
         column = self.table[name].dropna()
@@ -149,7 +177,8 @@ class _Finder:
             # Such as the age "89+", which is a gap here because nobody asked for the column.
             column = pd.to_numeric(column, errors="coerce").replace([np.inf, -np.inf], np.nan)
         elif not pd.api.types.is_numeric_dtype(column) and column.nunique() > column.count() / 4:
-            return False
+            # Too many to be categories, such as the ages "034Y" or "20-25".
+            column = column.astype(str).str.extract(r"^(\d+(?:\.\d+)?)")[0].astype(float)
         if column.nunique() < 2:
             return False
         if column.count() < _LEAST_SHARE_KNOWN * len(column):
@@ -160,7 +189,10 @@ class _Finder:
         return True
 
     def _is_copy(self, name: str) -> bool:
+        """No diagnosis is defined by age, sex or motion: one that follows them is confounded."""
         for target in self.targets:
+            if names_a_diagnosis(self.table[target]):
+                continue
             both = self.table[[target, name]].dropna()
             truth = design_matrix(both[[target]])
             if len(both) and explained_share(truth, both[[name]]) > NEAR_COPY_R2:

@@ -6,6 +6,7 @@ from mindprint import plots
 from mindprint.analyses.results import Application
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.scoring import main_metric
+from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Item, Page, Text, section
 from mindprint.report.pages import scores as shown
@@ -75,7 +76,16 @@ def _headline(result: Application) -> str:
     if not result.scored:
         predicted = f"{result.applied.target} was predicted for {people_words(result)}."
         return f"{predicted} {_why_unscored(result)}"
-    figure = shown.figure_words(result.scores, main_metric(result.scored[0].held))
+    metric = main_metric(result.scored[0].held)
+    if np.isnan(first(result.scores, metric=metric)["value"]):
+        return (
+            f"It cannot be told whether the model predicts {result.applied.target} in these "
+            f"people: it does not vary within {result.roles.site}, so recognising that would do "
+            "as well."
+        )
+    figure = shown.figure_words(result.scores, metric)
+    if result.answer("above_chance") == "no":
+        return f"In people new to the model, it is not shown to do better than chance: {figure}."
     if result.answer("above_chance") == "yes" and result.answer("beats_guessing") == "no":
         return (
             "In people new to the model, it ranks them better than chance, but its predictions as "
@@ -110,6 +120,9 @@ def _answers(result: Application) -> list[Answer]:
         f"{METRIC_NAMES[metric]} is {shown.main_score(result.scores, metric)}. The gain over "
         f"guessing is {change(verdict)}; {p_is(verdict['p_value'])}."
     )
+    if verdict["answer"] != "yes" and verdict["effect"] > 0 and verdict["p_value"] <= LEVEL:
+        cause = f"recognising the {result.roles.site}" if result.scored[0].held.within else "luck"
+        reason += f" But it is not shown to rank people rightly, so that may be {cause}."
     return [
         shown.chance_answer(result, "Does it rank people better than chance?"),
         Answer("Do its predictions beat guessing?", verdict["answer"], reason),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ConfoundSettings, InspectSettings
+from mindprint.analyses.subtype import PROTOCOL_COLUMNS
 from mindprint.cohort import Cohort, Ledger
 from mindprint.cohort.column_names import column_about
 from mindprint.cohort.roles import Roles
@@ -101,11 +102,9 @@ def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: l
     paragraph = " ".join([_data_sentences(result), *filter(None, methods)])
     cited = [reference for key, reference in REFERENCES.items() if key in paragraph]
     ledger = result.cohort.ledger
-    cautions = [*page.cautions, *(f"Note that {reason}." for reason in ledger.cautions())]
+    cautions, more = _cautions(page, ledger)
     sections = [
-        *section(
-            "More cautions", (Text(one, is_warning=True) for one in cautions[_MOST_CAUTIONS:])
-        ),
+        *section("More cautions", (Text(one, is_warning=True) for one in more)),
         *page.sections,
         *section("Cohort", demographics(result, groups), _motion(result), _regions(result)),
         *ledger_section(result.cohort.ledger),
@@ -117,11 +116,25 @@ def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: l
     return replace(
         page,
         basis=" ".join(filter(None, [page.basis, _roles_sentences(result), _repeats(ledger)])),
-        cautions=cautions[:_MOST_CAUTIONS],
+        cautions=cautions,
         sections=sections,
         methods=markdown,
         notes=ledger_lines(ledger),
     )
+
+
+def _cautions(page: Page, ledger: Ledger) -> tuple[list[str], list[str]]:
+    """Those for the first screen, where no kind may crowd out another, and the rest."""
+    notes = {entry.reason: entry.code for entry in ledger.entries if entry.caution}
+    first_of_kind: dict[str, str] = {}
+    for reason, code in notes.items():
+        first_of_kind.setdefault(code, f"Note that {reason}.")
+    shown = [*page.cautions, *first_of_kind.values()][:_MOST_CAUTIONS]
+    every = [*page.cautions, *(f"Note that {reason}." for reason in notes)]
+    more = [one for one in every if one not in shown]
+    if more:
+        shown[-1] += f" The report has {len(more)} more under More cautions."
+    return shown, more
 
 
 def _roles_sentences(result: Result) -> str:
@@ -133,7 +146,9 @@ def _roles_sentences(result: Result) -> str:
         sentences.append(sites if count > 1 else "Everyone is from one site.")
     if roles.covariates:
         sentences.append(f"Covariates: {joined(roles.covariates)}.")
-    if isinstance(result.settings, ConfoundSettings) and not roles.confounds:
+    entries = result.cohort.ledger.entries
+    sentences += [entry.reason for entry in entries if entry.code == PROTOCOL_COLUMNS]
+    if isinstance(result.settings, ConfoundSettings) and not sentences:
         sentences.append("No site or covariate was allowed for.")
     if together := [name for name in (roles.family, roles.person) if name]:
         sentences.append(f"People with the same {' or '.join(together)} count as one unit.")

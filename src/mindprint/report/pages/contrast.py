@@ -22,7 +22,10 @@ def page(result: Result[ContrastSettings]) -> Page:
         f"What is specific to {result.settings.positive}",
         cohort_words(result),
         _headline(result),
-        [shown.chance_answer(result, "Do the latents tell the groups apart?")],
+        [
+            shown.chance_answer(result, "Do the latents tell the groups apart?"),
+            shown.covariates_answer(result),
+        ],
         sections,
     )
     groups = result.cohort.labels(result.settings.target)
