@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from mindprint.analyses.flow import flow_table
 from mindprint.analyses.inputs import anatomy_of
 from mindprint.analyses.registry import QUESTIONS
 from mindprint.analyses.settings import (
@@ -64,6 +65,18 @@ class Result(Generic[S]):
             anatomy = anatomy_of(self.cohort, self.settings)
             named = {name: with_anatomy(table, anatomy) for name, table in self.tables.items()}
             self.tables.update(named, anatomy=anatomy)
+        if "flow" not in self.tables:
+            is_applied = self.analysis == "apply"
+            self.tables["flow"] = flow_table(self.cohort, self.scored_people(), is_applied)
+
+    def scored_people(self) -> set[str] | None:
+        """The ids of those whom the scores are from, if a model was scored."""
+        if not self.scored:
+            return None
+        rows = self.tables["predictions"]
+        return set(
+            rows["participant_id"][rows["scored"]] if "scored" in rows else rows["participant_id"]
+        )
 
     @property
     def ledger(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ your own style.
 
 from mindprint.plots.brain import glass_brain
 from mindprint.plots.cortex import surface
+from mindprint.plots.flow import participants
 from mindprint.plots.forests import score_means, targets
 from mindprint.plots.groups import cloud, eigenvectors, elbow, rsa, subtype_map
 from mindprint.plots.maps import write_brainnet, write_map
@@ -31,10 +32,39 @@ from mindprint.plots.reliance import beeswarm, deletion, fingerprint, region_ran
 from mindprint.plots.studies import claims, leaks
 
 __all__ = [
-    "beeswarm", "chord", "claims", "cloud", "confusion", "curves", "deletion", "edge_matrix",
-    "eigenvectors", "elbow", "fingerprint", "glass_brain", "group_differences", "group_means",
-    "group_scores", "leaks", "learning_curve", "network_matrix", "network_scores", "permutations",
-    "region_ranking", "relabellings", "reliability", "rsa", "scatter",
-    "score_means", "scores", "subtype_map",
-    "subtype_means", "surface", "targets", "time_course", "write_brainnet", "write_map",
+    "beeswarm",
+    "chord",
+    "claims",
+    "cloud",
+    "confusion",
+    "curves",
+    "deletion",
+    "edge_matrix",
+    "eigenvectors",
+    "elbow",
+    "fingerprint",
+    "glass_brain",
+    "group_differences",
+    "group_means",
+    "group_scores",
+    "leaks",
+    "learning_curve",
+    "network_matrix",
+    "network_scores",
+    "participants",
+    "permutations",
+    "region_ranking",
+    "relabellings",
+    "reliability",
+    "rsa",
+    "scatter",
+    "score_means",
+    "scores",
+    "subtype_map",
+    "subtype_means",
+    "surface",
+    "targets",
+    "time_course",
+    "write_brainnet",
+    "write_map",
 ]  # fmt: skip

@@ -58,7 +58,7 @@ def write_result(result: Result[Any], folder: Path, **recorded: Any) -> Page:
             write_result(replace(result.by_target[target], model=None), folder / place)
     page = page_of(result)
     write_tables({**result.tables, "ledger": result.ledger}, folder)
-    (folder / "methods.md").write_text(page.methods.replace("<", "\\<"), encoding="utf-8")
+    (folder / "methods.md").write_text(page.methods, encoding="utf-8")
     write_page(page, folder)
     recorded |= {"summary": page.headline, "figures": page.figure_records()}
     write_record(folder, result.analysis, dict(result.settings), result.cohort.sources, **recorded)

@@ -8,11 +8,17 @@ from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.scoring import main_metric
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
+from mindprint.report.manuscript.prediction import scoring_sentences
 from mindprint.report.page import Answer, Item, Page, Text, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
 from mindprint.report.pages.common import finish_page
-from mindprint.report.pages.explanations import METHOD_NAMES, carriers, people_section
+from mindprint.report.pages.explanations import (
+    METHOD_NAMES,
+    carriers,
+    explanation_sentence,
+    people_section,
+)
 from mindprint.report.pages.new_groups import group_answers, group_sentences, groups_section
 from mindprint.report.pages.wording import change, cohort_words, first, joined, p_is, people_words
 
@@ -45,12 +51,30 @@ def page(result: Application) -> Page:
         cautions=cautions,
         carriers=carriers(result) if explanations and result.scored else "",
     )
-    methods = (
-        f"A saved {model.name} model was applied to each person separately, without refitting."
-    )
-    return finish_page(
-        opening, result, None, [methods, _adapting(result), *group_sentences(result)]
-    )
+    return finish_page(opening, result, None, _methods(result))
+
+
+def _methods(result: Application) -> dict[str, list[str]]:
+    model = result.applied
+    sentences = [
+        f"A {model.name} model of {model.target}, trained beforehand [say on whom], was applied to "
+        "each person separately, without refitting."
+    ]
+    if model.window is not None:
+        sentences.append(
+            f"It decoded a window of {model.window.length_s:g} s, cut {model.window.lag_s:g} s "
+            "after each event's onset."
+        )
+    if result.scored and model.knows_its_people:
+        sentences.append("Anyone recognised as one of its training people was not scored.")
+    is_of_people = bool(result.scored) and model.window is None
+    return {
+        "Model": [*sentences, _adapting(result), explanation_sentence(result.explanations)],
+        "Statistics": [
+            *(scoring_sentences(result) if is_of_people else ()),
+            *group_sentences(result),
+        ],
+    }
 
 
 def _by_group(result: Application) -> list[Item]:

@@ -8,9 +8,10 @@ from mindprint.analyses.results import Comparison, Result
 from mindprint.evaluate.targets import class_meanings
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
+from mindprint.report.manuscript.data import cleaning_sentences
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import networks as tested
-from mindprint.report.pages.common import cleaning_sentences, finish_page
+from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
 
 _PART = ["subset", "feature", "parcellation"]
@@ -58,7 +59,7 @@ def page(result: Comparison) -> Page:
         carriers=_carriers(result),
     )
     groups = result.cohort.labels(name) if has_groups else None
-    return finish_page(opening, result, groups, _methods(result))
+    return finish_page(opening, result, groups, {"Analysis": _methods(result)})
 
 
 def similarity_table(result: Result) -> Table | None:
@@ -279,11 +280,12 @@ def _methods(result: Comparison) -> list[str]:
         subject = f"a linear change with {name}"
     model = "a linear model with cluster-robust errors (Bell and McCaffrey 2002)"
     if result.roles.confounds:
-        model += f", adjusted for {joined(result.roles.confounds)} (numbers by cubic splines)"
+        model += f", adjusted for {joined(result.roles.confounds)}"
+        model += " (numbers by cubic splines or, in a small sample, by straight lines)"
     features = joined(feature.upper() for feature in settings.features)
     methods = [
         f"{features} was tested for {subject}, edge by edge, by {model}, at a false discovery "
-        f"rate of {settings.fdr:g} within each comparison.",
+        f"rate of {settings.fdr:g} within each comparison (Benjamini and Hochberg 1995).",
         cleaning_sentences(settings, result.roles, f"without {name}"),
     ]
     if set(settings.features) != {"fc"}:
@@ -291,9 +293,13 @@ def _methods(result: Comparison) -> list[str]:
             "Inter-subject correlations (Simony et al. 2016) were taken with "
             f"{_reference(result)}, whatever a person's group."
         )
-    methods.append(
-        f"The network-based statistic (Zalesky et al. 2010; edges at p < {settings.threshold:g}) "
-        f"and the overall test used {settings.permutations} sign flips of each person's or "
-        "family's residuals."
-    )
+    if settings.age_bands:
+        methods.append(f"It was repeated within the ages {joined(settings.age_bands)}.")
+    if settings.permutations:
+        methods.append(
+            f"The network-based statistic (Zalesky et al. 2010; edges at p < "
+            f"{settings.threshold:g}) and the overall test, of the variance explained over all "
+            f"edges, used {settings.permutations:,} sign flips of each person's or family's "
+            "residuals."
+        )
     return [*methods, tested.anatomy_sentences(result)]

@@ -6,9 +6,11 @@ from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ContrastSettings
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
+from mindprint.report.manuscript.data import cleaning_sentences
+from mindprint.report.manuscript.prediction import scoring_sentences
 from mindprint.report.page import Item, Page, Table, section
 from mindprint.report.pages import scores as shown
-from mindprint.report.pages.common import cleaning_sentences, finish_page
+from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.wording import cohort_words, joined, pick
 
 
@@ -29,7 +31,7 @@ def page(result: Result[ContrastSettings]) -> Page:
         sections,
     )
     groups = result.cohort.labels(result.settings.target)
-    return finish_page(opening, result, groups, _methods(result))
+    return finish_page(opening, result, groups, {"Analysis": _methods(result)})
 
 
 def _headline(result: Result[ContrastSettings]) -> str:
@@ -85,7 +87,14 @@ def _methods(result: Result[ContrastSettings]) -> list[str]:
         f"plain VAE with 32, were fitted to connectivity {settings.encode} in {settings.folds} "
         "folds.",
         cleaning_sentences(settings, result.roles, "fitted in each training set"),
+        f"Those with {settings.target} = {settings.positive} were the target group, and the others "
+        "the background.",
         "Within each held-out fold, distances between latents were compared with differences in "
-        f"each trait by Kendall's tau, tested by {settings.permutations} permutations of people "
-        "with control of the false discovery rate.",
+        "each trait by Kendall's tau.",
+        f"That was tested by {settings.permutations:,} permutations of people, with control of the "
+        "false discovery rate (Benjamini and Hochberg 1995)."
+        if settings.permutations
+        else "",
+        "The groups were also classified from the latents, in the same folds.",
+        *scoring_sentences(result),
     ]

@@ -15,6 +15,7 @@ from mindprint.report.pages.explanations import (
     explanation_sentence,
     people_section,
 )
+from mindprint.report.pages.networks import anatomy_sentences
 from mindprint.report.pages.predict import LEAK_HEADLINE
 from mindprint.report.pages.sources import comparison_table
 from mindprint.report.pages.wording import (
@@ -94,7 +95,7 @@ def page(result: Decoding) -> Page:
         sections,
         carriers=carriers(result),
     )
-    return finish_page(opening, result, None, _methods(result, settings))
+    return finish_page(opening, result, None, {"Analysis": _methods(result, settings)})
 
 
 def _present(result: Decoding) -> list[tuple[str, str]]:
@@ -240,8 +241,15 @@ def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
         f"ISFC references came from training people, and were {settings.isfc_reference}."
         if any("isfc" in recipe.features for recipe in result.recipes)
         else "",
+        f"Only the {settings.dominant} regions most important in each training set were kept."
+        if settings.dominant
+        else "",
         "As a control, the analysis was repeated with each run rotated in time by its own "
         "random amount.",
+        "The tests against chance and against that control were one-sided, and treated people as "
+        "the sample, as did the bootstrap for their 95% intervals."
+        if result.answer("above_chance") != "untested"
+        else "",
         (
             "To test new events, events were held out along with the people, and "
             f"training events within {settings.gap:g} s of them were left out. Repeats of a "
@@ -250,5 +258,6 @@ def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
             if result.answer("new_events") != "untested"
             else ""
         ),
+        anatomy_sentences(result),
         explanation_sentence(result.explanations),
     ]

@@ -70,9 +70,12 @@ def page(result: Result[IdentifySettings]) -> Page:
         "Similarity was the cosine between the edges of the correlation matrices' square roots, "
         "less their mean at that occasion; and, for comparison, the correlation between the "
         "matrices' own edges (Finn et al. 2015). Discriminability (Bridgeford et al. 2021) used "
-        "the same similarities. The reliability of each Fisher z edge is its ICC(2,1) (Shrout and "
-        "Fleiss 1979)."
+        "the same similarities. The reliability of each Fisher z edge is its ICC(2,1) "
+        "(Shrout and Fleiss 1979)."
     ]
+    if result.answer("above_chance") != "untested":
+        test = first(result.verdicts, question="above_chance")["test"]
+        methods.append(f"The share of right matches was tested against chance by {test}.")
     answers = [shown.chance_answer(result, "Can people be told apart by their scans?")]
     opening = Page("Who is who", cohort_words(result), headline, answers, sections)
-    return finish_page(opening, result, None, methods)
+    return finish_page(opening, result, None, {"Analysis": methods})

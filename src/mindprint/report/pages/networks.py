@@ -1,6 +1,6 @@
 """Which networks and connections follow the target, by their own tests."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,13 @@ import pandas as pd
 
 from mindprint import plots
 from mindprint.analyses.results import Result
-from mindprint.datasets.known_atlases import ATLAS_WORDS
 from mindprint.datasets.yeo import CEREBELLUM, SUBCORTEX
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.explain.networks import GLOBAL_MARGIN, HIGHER
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Table, Text
-from mindprint.report.pages.wording import joined, p_is
+from mindprint.report.pages.wording import counted, joined, p_is
 
 _MOST_NAMED_PAIRS = 3
 _MOST_LISTED_EDGES = 20
@@ -189,27 +188,60 @@ def network_score_items(result: Result[Any]) -> list[Item]:
 
 
 def anatomy_sentences(result: Result[Any]) -> str:
-    """For the methods: the atlases by name, where the networks come from, and their test."""
+    """For the methods: where the networks come from, and their test."""
     anatomy = result.anatomy
     if anatomy.empty:
         return ""
-    atlases = [ATLAS_WORDS[name] for name in anatomy["atlas"].dropna().unique()]
-    sentences = [f"The regions are those of {joined(atlases)}."] if atlases else []
+    sentences = []
     grouping = anatomy["grouping"].iloc[0]
     if grouping in ("yeo7", "yeo17"):
         sentences.append(
-            f"Each region was assigned to one of the {grouping[3:]} networks of Yeo et al. 2011, "
+            f"Each region was assigned to one of the {grouping[3:]} networks of Yeo et al. (2011), "
             "the subcortex or the cerebellum."
         )
     if "networks" in result.tables and result.networks["p_value"].notna().any():
         sentences.append(
             "For each pair of networks, the partial correlations of its connections (Fisher z) "
-            f"with the target{_given(result)} were averaged. A pair passed if that mean differed "
+            f"with the target were averaged{_given(result)}. A pair passed if that mean differed "
             f"from zero and exceeded {GLOBAL_MARGIN:g} times the lower quartile of all pairs in "
             "its direction, both by permutation of residuals (Freedman and Lane 1983) with the "
             "maximum statistic over pairs."
         )
+    if "network_scores" in result.tables:
+        sentences.append(
+            "A ridge model was also scored on each network alone, and on all but that network."
+        )
     return " ".join(sentences)
+
+
+def finding_sentences(result: Result[Any]) -> Iterator[str]:
+    """For the results: the pairs of networks and the connections that passed their tests."""
+    networks = result.tables.get("networks")
+    if networks is not None and networks["p_value"].count():
+        pairs = passing(networks)
+        is_given = result.anatomy["grouping"].iloc[0] == "given"
+        yield f"Of {len(networks)} pairs of networks, {len(pairs) or 'none'} stood out."
+        for way, own in pairs.groupby(_ways(pairs), sort=False):
+            places = joined(_pair_words(row, is_given) for row in own.itertuples())
+            yield f"Connectivity was {way} {places}."
+        shifted = networks[(networks["p_nonzero"] <= LEVEL) & (networks["p_value"] > LEVEL)]
+        for way, count in _ways(shifted).value_counts().items() if len(shifted) else ():
+            yield (
+                f"In {counted(count, 'pair')} connectivity was {way}, but by no more than a shift "
+                "of the whole brain would explain."
+            )
+    edges = result.tables.get("edges")
+    if edges is None:
+        return
+    passed = passing(edges)
+    count = len(passed) or "none"
+    yield f"Of {len(edges):,} single connections, {count} passed the corrected test."
+    if len(passed):
+        top = passed.iloc[0]
+        yield (
+            f"The clearest, between {_in_sentence(top, 'a')} and {_in_sentence(top, 'b')}, was "
+            f"{_ways(passed).iloc[0]} (partial r = {top['pattern']:.2f}, {p_is(top['p_value'])})."
+        )
 
 
 def varying(table: pd.DataFrame, *columns: str) -> list[str]:

@@ -7,28 +7,25 @@ import pandas as pd
 
 from mindprint import plots
 from mindprint.analyses.results import Prediction
-from mindprint.catalogue.recipes import LINEAR
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.scoring import chance_level, main_metric, null_scores
 from mindprint.report.drawing import drawn
+from mindprint.report.manuscript.prediction import prediction_methods
 from mindprint.report.page import Answer, Item, Page, Section, Table, Text, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions, audit_section
-from mindprint.report.pages.common import cleaning_sentences, finish_page
+from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import (
     carriers,
     explanation_sections,
-    explanation_sentence,
     people_section,
 )
-from mindprint.report.pages.networks import anatomy_sentences
 from mindprint.report.pages.sources import (
     column_sentences,
     comparison_table,
     source_answers,
     source_section,
-    stack_sentences,
 )
 from mindprint.report.pages.wording import (
     cohort_words,
@@ -68,7 +65,7 @@ def page(result: Prediction) -> Page:
         else " ".join(filter(None, [carriers(result), column_sentences(result)])),
     )
     groups = None if names is None else pd.Series(names, result.cohort.participants.index)
-    return finish_page(opening, result, groups, _methods(result))
+    return finish_page(opening, result, groups, prediction_methods(result))
 
 
 def _sections(result: Prediction) -> list[Section]:
@@ -220,51 +217,3 @@ def _selections(result: Prediction) -> list[Item]:
             )
         )
     return items
-
-
-def _methods(result: Prediction) -> list[str]:
-    settings = result.settings
-    target = result.target
-    main, *others = result.recipes
-    words = main.words if result.cohort.parcellations else main.model.words
-    sentences = [
-        f"The target, {target.name}, was predicted by {words}, and scored by "
-        f"{scheme_words(result.scored[0].scheme)}.",
-        stack_sentences(result.stacked),
-    ]
-    if target.classes is None and main.kind == LINEAR and main.changes.get("link") != "none":
-        sentences.append(
-            "A skewed target was fitted on a logarithmic scale in the training sets where that "
-            "lowered the leave-one-out error."
-        )
-    if settings.bins:
-        cuts = "each training set's quantiles" if target.by_quantile else joined(settings.bins)
-        sentences.append(f"It was cut into {len(target.classes or ())} classes at {cuts}.")
-    if others:
-        sentences.append(f"The same folds served {joined(recipe.words for recipe in others)}.")
-    if settings.dominant:
-        sentences.append(
-            f"Only the {settings.dominant} regions most important in each training set were kept."
-        )
-    sentences.append(cleaning_sentences(settings, result.roles, "fitted in each training set"))
-    if not settings.leak:
-        sentences.append(
-            "Everything that learns from more than one person was fitted on the training side only."
-        )
-    sentences.append(
-        "Intervals are from 1,000 bootstrap samples of people, widened for the dependence between "
-        "folds."
-    )
-    if result.answer("above_chance") != "untested":
-        verdict = first(result.verdicts, question="above_chance")
-        refits = "" if result.scored[0].held.null_outputs is None else ", each a complete refit"
-        sentences.append(
-            f"The {METRIC_NAMES[verdict['metric']]} was tested against {verdict['test']}{refits}."
-        )
-    if result.answer("beyond_covariates") != "untested":
-        sentences.append(
-            f"What the brain data add to {joined(result.roles.confounds)} was tested by the "
-            "generalised covariance measure (Shah and Peters 2020) of the held-out predictions, "
-            "on splines of the covariates."
-        )
-    return [*sentences, explanation_sentence(result.explanations), anatomy_sentences(result)]

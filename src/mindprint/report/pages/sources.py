@@ -1,6 +1,5 @@
 """What each source of a stack adds, and the paired tests between models."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,6 @@ from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.page import Answer, Item, Section, Table, section
 from mindprint.report.pages.wording import change, joined, number, p_is, pick, with_interval
-from mindprint.samples.sources import Source
 
 _TOP_COLUMNS = 12
 _NAMED_COLUMNS = 3
@@ -107,21 +105,3 @@ def comparison_table(result: Result[Any]) -> Table | None:
         "95% interval. The p-values are two-sided, and not corrected for the number of rows."
     )
     return Table(table, caption, "comparisons.tsv")
-
-
-def stack_sentences(sources: Sequence[Source]) -> str:
-    """For the methods."""
-    sentences = []
-    if len(sources) > 1:
-        sentences.append(
-            f"A model was fitted to each of {joined(source.name for source in sources)}, and their "
-            "predictions were stacked (Breiman 1996) by non-negative least squares on predictions "
-            "held out within each training set. People who lacked a source were predicted from "
-            "the others."
-        )
-    if any(source.kind == "table" for source in sources):
-        sentences.append(
-            "A table's columns were standardised and held within four standard deviations; a "
-            "ridge model took them with a radial kernel where that lowered its leave-one-out error."
-        )
-    return " ".join(sentences)

@@ -7,10 +7,12 @@ import pandas as pd
 from mindprint import plots
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import SubtypeSettings
+from mindprint.cohort.roles import NONE
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
+from mindprint.report.manuscript.data import cleaning_sentences
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
-from mindprint.report.pages.common import cleaning_sentences, finish_page
+from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.compare import similarity_table
 from mindprint.report.pages.wording import cohort_words, first, joined, p_is
 
@@ -31,7 +33,7 @@ def page(result: Result[SubtypeSettings]) -> Page:
     opening = Page("Subtypes", subtitle, _headline(result, verdict["answer"]), [answer], sections)
     names = result.subtypes.set_index("participant_id")["subtype"].map("Subtype {}".format)
     groups = names.reindex(result.cohort.ids, fill_value="Controls")
-    return finish_page(opening, result, groups, _methods(result))
+    return finish_page(opening, result, groups, {"Analysis": _methods(result)})
 
 
 def _headline(result: Result[SubtypeSettings], answer: str) -> str:
@@ -130,12 +132,25 @@ def _methods(result: Result[SubtypeSettings]) -> list[str]:
     if result.cluster_evidence["method"].iloc[0] == "mixture":
         method = f"Gaussian mixtures with one covariance, on the leading components of {clustered}"
         dips = "as seen in held-out people"
-    if settings.method == "auto" and result.roles.confounds:
-        method += f", after regressing out {joined(result.roles.confounds)}"
+    removed = list(result.roles.confounds)
+    if (settings.site or "").casefold() != NONE:
+        removed.append("any differences in scan length and repetition time")
+    if settings.method == "auto" and removed:
+        method += f", after regressing out {joined(removed)}"
+    counts = result.cluster_evidence["k"]
+    chosen = f"From {counts.min()} to {counts.max()} clusters were tried."
+    if settings.k is not None:
+        chosen = f"The number of clusters was fixed at {settings.k}."
     return [
         f"People were clustered by {method}.",
+        f"Those with {settings.controls} were controls, and were not clustered."
+        if settings.controls
+        else "",
+        chosen,
         cleaning_sentences(settings, result.roles, "fitted on everyone"),
         f"Subtypes were accepted only if they fitted better than in {settings.permutations} "
         "Gaussian clouds of the same covariance, corrected over the numbers of clusters tried, "
-        f"and the density dipped between every two of them, {dips}.",
+        f"and the density dipped between every two of them, {dips}."
+        if settings.permutations
+        else "Whether subtypes exist was not tested.",
     ]

@@ -7,14 +7,15 @@ import pandas as pd
 
 from mindprint.analyses.many_targets import MOST_IN_FULL
 from mindprint.analyses.registry import ANALYSES
-from mindprint.analyses.results import ManyTargets, Result
+from mindprint.analyses.results import ManyTargets, Prediction, Result
 from mindprint.errors import listing
 from mindprint.evaluate.target_lists import target_places
+from mindprint.report.manuscript.prediction import model_sentences
 from mindprint.report.page import Answer, Page, Table, Text, section
 from mindprint.report.pages.audit import audit_cautions
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.discoveries import discovery_table, forests
-from mindprint.report.pages.wording import cohort_words, pick, scheme_words
+from mindprint.report.pages.wording import cohort_words, joined, pick, scheme_words
 
 _MOST_NAMED = 6
 
@@ -52,7 +53,7 @@ def _page(result: ManyTargets) -> Page:
             for caution in audit_cautions(_without(part, table["target"]))
         ],
     )
-    return finish_page(opening, result, None, _methods(result))
+    return finish_page(opening, result, None, {"Analysis": _methods(result)})
 
 
 def _without(part: Result[Any], targets: pd.Series) -> Result[Any]:
@@ -141,12 +142,12 @@ def _methods(result: ManyTargets) -> list[str]:
     table = result.targets
     parts = list(result.by_target.values())
     sentences = [f"The saved models of {len(table)} targets were applied without refitting."]
-    if result.analysis == "predict":
+    if isinstance(parts[0], Prediction):
         schemes = dict.fromkeys(scheme_words(part.scored[0].scheme) for part in parts)
         sentences = [
-            f"Each of {len(table)} targets was predicted in the people who had it, by the model "
-            f"{parts[0].scored[0].model}, and scored by {' or '.join(schemes)}. Everything that "
-            "learns from more than one person was fitted on the training side only."
+            *model_sentences(parts[0], f"Each of {len(table)} targets"),
+            f"The models were scored by {' or '.join(schemes)}. Every step that learns from more "
+            "than one person was fitted on the training set alone.",
         ]
     shuffles = table["permutations"][table["permutations"] > 0]
     if len(shuffles):
@@ -159,4 +160,11 @@ def _methods(result: ManyTargets) -> list[str]:
             "What the brain data add to the covariates was tested by the generalised covariance "
             "measure (Shah and Peters 2020)."
         )
-    return [*sentences, "The false discovery rate was held at 5% (Benjamini and Hochberg 1995)."]
+    if table["q_value"].count():
+        sentences.append(
+            "The false discovery rate over targets was held at 5% (Benjamini and Hochberg 1995)."
+        )
+    confounds = dict.fromkeys(name for part in parts for name in part.roles.confounds)
+    if confounds:
+        sentences.append(f"The sites and covariates were among {joined(confounds)}.")
+    return [*sentences, "[Each target's own methods.md has its people, covariates and tests.]"]

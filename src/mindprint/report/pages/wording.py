@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mindprint.analyses.flow import NOT_SCORED
 from mindprint.analyses.results import Result
 
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity")
@@ -45,6 +46,11 @@ def joined(words: Iterable[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def counted(count: int, noun: str) -> str:
+    plural = "people" if noun == "person" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
 def scheme_words(scheme: str) -> str:
     kind, _, rest = ("kfold:5" if scheme == "auto" else scheme).partition(":")
     count, _, second = rest.partition(":")
@@ -62,13 +68,15 @@ def scheme_words(scheme: str) -> str:
 
 def people_words(result: Result) -> str:
     names = result.cohort.names()
-    people = f"{names['participant_id'].nunique():,} people"
+    people = counted(names["participant_id"].nunique(), "person")
     return f"{len(names):,} visits of {people}" if "session" in names else people
 
 
 def cohort_words(result: Result) -> str:
     parts = joined(result.cohort.contents())
-    return f"{people_words(result)} · {parts}"
+    *_, before, last = result.flow.itertuples()
+    scored = f", {last.people:,} of them scored" if before.step == NOT_SCORED else ""
+    return f"{people_words(result)}{scored} · {parts}"
 
 
 def pick(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:

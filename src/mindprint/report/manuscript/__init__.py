@@ -1,0 +1,1 @@
+"""The text of a manuscript: methods, results, references and a reporting checklist."""
