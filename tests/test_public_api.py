@@ -6,18 +6,8 @@ import sys
 
 import pytest
 
-import mindprint
+from tools.write_manual import public_objects
 from tools.write_stub import STUB, stub_text
-
-
-def public_objects():
-    for name in mindprint.__all__:
-        public = getattr(mindprint, name)
-        if inspect.ismodule(public):
-            yield from ((f"{name}.{own}", getattr(public, own)) for own in public.__all__)
-        else:
-            yield name, public
-
 
 PUBLIC = dict(public_objects())
 
