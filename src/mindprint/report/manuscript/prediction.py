@@ -148,12 +148,16 @@ def _validation(result: Prediction) -> Iterator[str]:
         )
     elif sizes.max() > 1:
         fewest = f"{sizes.min():,} to " if sizes.min() < sizes.max() else ""
-        yield f"Each of the {len(folds):,} test sets had {fewest}{counted(sizes.max(), sample)}."
+        first_repeat = " of the first repeat" if len(held.by_fold) > len(folds) else ""
+        yield (
+            f"Each of the {len(folds):,} test sets{first_repeat} had "
+            f"{fewest}{counted(sizes.max(), sample)}."
+        )
     if main.scheme.startswith("kfold"):
         site = " and the site" if held.site is not None else ""
         yield f"Folds were drawn at random, and balanced as far as possible for the target{site}."
     if len(set(result.cohort.units(result.roles.family))) < len(result.cohort):
-        yield "No unit was on both sides of a split."
+        yield "Those who were treated as one unit were never on opposite sides of a split."
     if settings.leak:
         yield (
             f"On purpose, the test sets leaked into the model ({settings.leak}), so its scores are "
