@@ -109,7 +109,9 @@ def test_links_lead_somewhere():
             assert target.is_file(), (page.name, file)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings
+                ], (
                     page.name,
                     anchor,
                 )
