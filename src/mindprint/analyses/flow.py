@@ -20,6 +20,7 @@ _REASONS = {
     "where": "not eligible",
     "not_in_split": "in neither the training nor the test set",
     "relative": "a relative or another scan of theirs was included",
+    "rare_class": "in a class too small to learn from",
     "visit_not_used": "fewer than two visits",
     "kept_apart": "the same person as someone in the test set, or a relative",
     "trained_on": "in the model's training set, or related to someone who was",

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from mindprint.analyses.flow import LEFT_OUT, NOT_SCORED
 from mindprint.plots.canvas import GREY, INK, drawing, finish, wrapped
-from mindprint.plots.source import Source, table_of
+from mindprint.plots.source import ResultOrFolder, table_of
 
 _STAGES = {"available": "In the data", "analysed": "Analysed", "scored": "Scored"}
 _STEM = 0.14
@@ -16,7 +16,7 @@ _LINE_MM = 3.0
 _PADDING_LINES = 1.5
 
 
-def participants(result: Source, ax: Axes | None = None) -> Figure:
+def participants(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     """A flow diagram: how many people there were, who left and why, and how many were scored.
 
     Parameters

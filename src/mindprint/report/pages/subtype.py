@@ -134,7 +134,7 @@ def _methods(result: Result[SubtypeSettings]) -> list[str]:
         dips = "as seen in held-out people"
     removed = list(result.roles.confounds)
     if (settings.site or "").casefold() != NONE:
-        removed.append("any differences in scan length and repetition time")
+        removed.append("any known differences in the scan protocol")
     if settings.method == "auto" and removed:
         method += f", after regressing out {joined(removed)}"
     counts = result.cluster_evidence["k"]
