@@ -6,19 +6,21 @@ import numpy as np
 import pytest
 
 import mindprint
+from benchmarks.calibration.repeats import longitudinal, write_visits
 from mindprint.cohort import Run
 from mindprint.report.manuscript.references import REFERENCES, cited_in
 from mindprint.report.pages import common
 from mindprint.report.pages.targets import page_of
-from tests.cohorts import QUICK, measures, small, with_columns, with_tables
+from tests.cohorts import QUICK, measures, small, with_columns, with_runs, with_tables
 
 CITATION = r"[A-Z][\w-]+(?: et al\.| and [A-Z]\w+)? \(?(?:19|20)\d\d\b"
+DRAWING_PAGES = "predict apply compare subtype decode identify scores explanations networks"
 
 
 @pytest.fixture(autouse=True)
 def _no_drawing(monkeypatch):
     """Figures take most of a page's time."""
-    for name in ("predict", "apply", "compare", "subtype", "scores", "explanations", "networks"):
+    for name in DRAWING_PAGES.split():
         monkeypatch.setattr(
             f"mindprint.report.pages.{name}.drawn", lambda *_, **__: common.Text("")
         )
@@ -186,3 +188,80 @@ def test_names_from_a_table_stay_text():
     text = text_of(mindprint.predict(cohort, target=name, cv="kfold:3", **QUICK))
     assert name not in text
     assert r"\<b>\|[x]\(http://example.org)" in text
+
+
+def test_visits_that_leave_are_told_apart_from_people_who_do(tmp_path):
+    table, scans = longitudinal(np.random.default_rng(0), 40, effect=0.5)
+    # Both visits of the first person, and the first visit of the second.
+    table = table.assign(mean_fd=np.where(np.arange(80) < 3, 0.9, np.linspace(0.1, 0.2, 80)))
+    cohort = mindprint.load(*write_visits(tmp_path, table, scans))
+    asked = {"target": "symptoms", "max_fd": 0.5, "cv": "kfold:3", **QUICK}
+    each = text_of(mindprint.predict(cohort, sessions="each", **asked))
+    assert "Of 40 people, 1 was left out" in each
+    assert "That left 77 visits of 39 people" in each
+    assert "Other visits of these people were left out: mean_fd above 0.5 mm (n = 1)" in each
+    change = text_of(mindprint.predict(cohort, sessions="change", **asked))
+    assert "(n = 1); fewer than two visits (n = 1). That left 38 people" in change
+    assert "pooled" not in change
+
+
+def predicted(**settings):
+    return mindprint.predict(small(40), **{"target": "age", **QUICK, **settings})
+
+
+def decoder_applied():
+    cohort, events = mindprint.simulate_film(12, 12)
+    model = mindprint.decode(cohort, events, relabellings=0, new_events=False, explain="none").model
+    return mindprint.apply(model, mindprint.simulate_film(8, 12, seed=1)[0], explain="none")
+
+
+def identified():
+    series = np.random.default_rng(0).normal(size=(8, 2, 40, 12))
+    cohort = with_runs([{"ses-1": first, "ses-2": second} for first, second in series])
+    return mindprint.identify(cohort, permutations=19)
+
+
+def of_a_table():
+    cohort = small(40)
+    alone = mindprint.Cohort.from_arrays(None, cohort.participants, tables={"t": measures(cohort)})
+    return mindprint.predict(alone, target="group", cv="kfold:3", **QUICK)
+
+
+def unlabelled():
+    return mindprint.Cohort.from_arrays(np.random.default_rng(0).normal(size=(6, 60, 12)))
+
+
+@pytest.mark.parametrize(
+    ("analyse", "said", "unsaid"),
+    [
+        (lambda: predicted(cv="loo"), "leave-one-out cross-validation", "test sets had"),
+        (lambda: predicted(hold_out="site"), "leaves out each site in turn", "Folds were drawn"),
+        (lambda: predicted(cv="shuffle:2:0.25"), "used for training only", "Folds were drawn"),
+        (lambda: predicted(bins="2", cv="kfold:3"), "2 classes at each training set", "logarithm"),
+        (lambda: predicted(leak="selection", cv="kfold:3"), "leaked into the model", "TRIPOD"),
+        (
+            lambda: predicted(model="knn", cv="kfold:3", harmonise="combat", permutations=None),
+            "predictions held fixed and the null's variance doubled",
+            "refitted",
+        ),
+        (
+            lambda: mindprint.predict(
+                small(40, seed=1), target="age", borrow=predicted().model, cv="kfold:3", **QUICK
+            ),
+            "came from a model that was trained beforehand",
+            "not scored",
+        ),
+        (of_a_table, "The table t held 12 measures", "correlation matrix"),
+        (
+            lambda: mindprint.apply(predicted().model, unlabelled(), explain="none"),
+            "without refitting",
+            "main measure",
+        ),
+        (decoder_applied, "It decoded a window of", "TRIPOD"),
+        (identified, "matched to the most similar scan", "were pooled"),
+    ],
+)
+def test_the_text_follows_what_was_done(analyse, said, unsaid):
+    text = text_of(analyse())
+    assert said in text
+    assert unsaid not in text

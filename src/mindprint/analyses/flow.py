@@ -46,9 +46,9 @@ def flow_table(cohort: Cohort, scored: set[str] | None, is_applied: bool) -> pd.
         for person in analysed
         if scored is not None and person not in scored
     }
-    for entry in filter(_is_of_a_person, cohort.ledger.entries):
+    for entry in filter(is_of_a_person, cohort.ledger.entries):
         person = person_of(entry, cohort)
-        why = (entry.code, _REASONS.get(entry.code, entry.reason))
+        why = (entry.code, reason_of(entry))
         if person in unscored and entry.code in why_unscored:
             unscored[person] = why
         elif person not in analysed and entry.code == "no_scan":
@@ -74,7 +74,11 @@ def person_of(entry: Entry, cohort: Cohort) -> str:
     return name.partition("_ses-")[0] if cohort.visits is not None or cohort.is_change else name
 
 
-def _is_of_a_person(entry: Entry) -> bool:
+def reason_of(entry: Entry) -> str:
+    return _REASONS.get(entry.code, entry.reason)
+
+
+def is_of_a_person(entry: Entry) -> bool:
     """Not of one of their runs or regions, nor of a stranger in a table of measures."""
     is_whole = entry.parcellation is None or entry.code == "no_scan"
     is_named = entry.participant_id is not None and entry.code != "not_a_participant"

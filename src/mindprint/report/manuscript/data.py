@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from mindprint.analyses.flow import LEFT_OUT, NOT_SCORED, person_of
+from mindprint.analyses.flow import LEFT_OUT, NOT_SCORED, is_of_a_person, person_of, reason_of
 from mindprint.analyses.results import Application, ManyTargets, Result
 from mindprint.analyses.settings import ConfoundSettings, InspectSettings
 from mindprint.cohort import Parcellation
@@ -104,13 +104,32 @@ def _flow(result: Result[Any]) -> Iterator[str]:
         )
         yield f"That left {people_words(result)}."
     else:
-        yield f"The data were those of {people_words(result)}, and nobody was left out."
+        yield f"The data were those of {people_words(result)}, and no person was left out."
+    if visits := _visits_left_out(result):
+        reasons = "; ".join(f"{reason} (n = {count:,})" for reason, count in visits.items())
+        yield f"Other visits of these people were left out: {reasons}."
     unscored = pick(flow, step=NOT_SCORED)
     if len(unscored):
         yield (
             f"Scores are from {flow['people'].iloc[-1]:,} of them. The others were not scored: "
             f"{_reasons(unscored)}."
         )
+
+
+def _visits_left_out(result: Result[Any]) -> Counter[str]:
+    """By reason, for people who stayed with their other visits."""
+    cohort = result.cohort
+    if cohort.visits is None and not cohort.is_change:
+        return Counter()
+    stayed = set(cohort.names()["participant_id"])
+    rows = set(cohort.ids)
+    return Counter(
+        reason_of(entry) if entry.code != "visit_not_used" else "later than the second"
+        for entry in dict.fromkeys(cohort.ledger.entries)
+        if is_of_a_person(entry)
+        and person_of(entry, cohort) in stayed
+        and (entry.participant_id not in rows or entry.code == "visit_not_used")
+    )
 
 
 def _reasons(rows: pd.DataFrame) -> str:

@@ -44,7 +44,8 @@ def result_sentences(result: Result[Any], page: Page) -> Iterator[str]:
     if any(one.role == "leak" for one in result.scored):
         yield page.headline
         return
-    yield _people(result)
+    if not isinstance(result, ManyTargets):
+        yield _people(result)
     if isinstance(result, Prediction):
         yield from _of_prediction(result)
     else:
