@@ -89,6 +89,12 @@ def test_an_age_that_follows_a_diagnosis_closely_is_a_confound_and_no_copy():
     assert roles_of(dx=1 * (AGE > 18), age=AGE)[1].covariates == ("age",)
 
 
+def test_a_score_is_a_copy_of_age_only_if_it_holds_little_else():
+    noise = np.random.default_rng(1).normal(size=60) * AGE.std()
+    assert roles_of("y", y=AGE + 0.5 * noise, age=AGE)[1].covariates == ("age",)
+    assert roles_of("y", y=AGE + 0.2 * noise, age=AGE)[1].covariates == ()
+
+
 def test_nine_years_is_an_age():
     assert with_gaps(with_columns(BARE, age=[4, 5, 9] * 20)).column("age").notna().all()
 

@@ -27,6 +27,8 @@ _LEAST_SHARE_KNOWN = 0.5
 _LARGEST_FAMILY = 12
 _NO_ID = re.compile(r"0+|-\d+|9{2,}|\D*")
 _FIXED_BY_SITE_R2 = 0.99
+_COPY_OF_AMOUNTS_R2 = 0.9
+_MOST_CUT_CLASSES = 8
 _MOST_SHARE_OF_TWO_SEXES = 0.1
 _LEAST_SHARE_OF_IDS = 0.75
 
@@ -189,13 +191,16 @@ class _Finder:
         return True
 
     def _is_copy(self, name: str) -> bool:
-        """No diagnosis is defined by age, sex or motion: one that follows them is confounded."""
+        """Classes may be cut from a covariate. A diagnosis or a score that follows one is not."""
         for target in self.targets:
             if names_a_diagnosis(self.table[target]):
                 continue
             both = self.table[[target, name]].dropna()
             truth = design_matrix(both[[target]])
-            if len(both) and explained_share(truth, both[[name]]) > NEAR_COPY_R2:
+            most = (
+                _COPY_OF_AMOUNTS_R2 if both[target].nunique() > _MOST_CUT_CLASSES else NEAR_COPY_R2
+            )
+            if len(both) and explained_share(truth, both[[name]]) > most:
                 reason = (
                     f"{name} is nearly a copy of {target}, so it is not used as a covariate: a "
                     "result about one may be about the other"
