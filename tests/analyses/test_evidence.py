@@ -10,6 +10,7 @@ import mindprint
 from benchmarks.calibration import predict as calibration
 from benchmarks.calibration import repeats
 from mindprint import InputError
+from mindprint.saving.trained import ModelSet, models_in
 from tests.cohorts import (
     QUICK,
     main_predictions,
@@ -45,6 +46,7 @@ SOURCES = [
     ("tasks", {"features": "tangent"}),
     ("group", {}),
     ("age", {"target": "severity", "bins": 2}),
+    ("group,age", {}),
 ]
 
 
@@ -97,15 +99,20 @@ def test_a_stack_ignores_the_test_labels_and_the_other_test_people(source, setti
     elif source != "table":
         lender = mindprint.predict(small(40, seed=5), target=source, cv="kfold:2", **QUICK).model
         # Who is taken for one of the lender's people may depend on the whole cohort's scans.
-        settings = settings | {"borrow": replace(lender, signatures=None), "unsigned_lenders": True}
+        unsigned = ModelSet(tuple(replace(one, signatures=None) for one in models_in(lender)))
+        settings = settings | {"borrow": [unsigned], "unsigned_lenders": True}
         cohort = COHORT
     assert_no_leak(cohort, settings)
 
 
 @pytest.mark.parametrize("sessions", ["each", "change"])
-@pytest.mark.parametrize("settings", [{}, {"adjust": True, "covariates": "age"}], ids=str)
+@pytest.mark.parametrize(
+    ("settings", "has_table"),
+    [({}, False), ({"adjust": True, "covariates": "age"}, False), ({}, True)],
+    ids=str,
+)
 def test_a_prediction_across_visits_ignores_the_test_targets_and_other_scans(
-    sessions, settings, tmp_path_factory
+    sessions, settings, has_table, tmp_path_factory
 ):
     rng = np.random.default_rng(0)
     table, scans = repeats.longitudinal(rng, 30, effect=0.5)
@@ -114,9 +121,19 @@ def test_a_prediction_across_visits_ignores_the_test_targets_and_other_scans(
     is_outcome = (table["session_id"] == "ses-2") | (sessions == "each")
     changed = table.assign(symptoms=table["symptoms"] + 5 * (is_outcome & (table["part"] == 0)))
     replaced = np.concatenate([scans[:2], rng.normal(size=scans[2:20].shape), scans[20:]])
+
+    def loaded(table, scans):
+        folder = tmp_path_factory.mktemp("visits")
+        sheet = table[["participant_id", "session_id"]].assign(
+            first=(scans[:, :20, 0] * scans[:, :20, 3]).mean(axis=1), second=scans[:, 0, 7]
+        )
+        sheet.to_csv(folder / "sheet.tsv", sep="\t", index=False)
+        tables = [folder / "sheet.tsv"] if has_table else []
+        return mindprint.load(*repeats.write_visits(folder, table, scans), tables=tables)
+
     before, after = (
         mindprint.predict(
-            mindprint.load(*repeats.write_visits(tmp_path_factory.mktemp("visits"), *data)),
+            loaded(*data),
             **SPLIT | settings | {"target": "symptoms", "sessions": sessions},
         ).predictions.query("model == 'ridge'")
         for data in ((table, scans), (changed, replaced))

@@ -14,7 +14,7 @@ from mindprint.cli.main import main
 from mindprint.cohort.sessions import in_order
 from mindprint.samples.measures import FisherZ
 from mindprint.samples.people import measure_people
-from tests.cohorts import QUICK, score, small
+from tests.cohorts import QUICK, score, small, with_columns
 
 FAST = {"cv": "kfold:3", "permutations": 99, "explain": "none"}
 TABLE, SCANS = longitudinal(np.random.default_rng(0), 40, effect=0.5)
@@ -158,6 +158,70 @@ def test_what_cannot_be_done_is_explained(cohort, settings, message):
         mindprint.predict(cohort, target="symptoms", **settings)
     with pytest.raises(mindprint.InputError, match="whose names give the visit"):
         mindprint.predict(small(20), target="group", sessions="each")
+
+
+def with_sheet(folder, sheet):
+    sheet.to_csv(folder / "sheet.tsv", sep="\t")
+    return mindprint.load(*write_visits(folder, TABLE, SCANS), tables=folder / "sheet.tsv")
+
+
+def test_a_table_with_a_row_per_visit_is_matched_and_subtracted(tmp_path, capsys):
+    rng = np.random.default_rng(1)
+    names = (TABLE["participant_id"] + "_" + TABLE["session_id"]).rename("Measure:volume")
+    sheet = pd.DataFrame(rng.normal(size=(80, 3)), names).add_prefix("m")
+    sheet["m0"] += TABLE["symptoms"].to_numpy() / 2
+    cohort = with_sheet(tmp_path, sheet.iloc[:0:-1])
+    values = sheet.to_numpy()
+    values[0] = np.nan
+    for sessions, expected in (("each", values), ("change", values[1::2] - values[::2])):
+        result = mindprint.predict(cohort, target="symptoms", sessions=sessions, **FAST)
+        np.testing.assert_allclose(result.cohort.table("sheet"), expected)
+        assert not mindprint.apply(result.model, cohort).predictions["scored"].any()
+    with pytest.raises(mindprint.InputError, match="sheet has a row per visit"):
+        mindprint.predict(cohort, target="age", **FAST)
+    later = mindprint.load(tmp_path / "series", tables=tmp_path / "sheet.tsv", session="2")
+    np.testing.assert_allclose(later.table("sheet"), values[1::2])
+    with pytest.raises(mindprint.InputError, match="no row of session 3"):
+        mindprint.load(tables=tmp_path / "sheet.tsv", session="3")
+    assert main(["inspect", str(tmp_path / "series"), "--table", str(tmp_path / "sheet.tsv")]) == 0
+    assert "sheet: 79 rows of 3 columns" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("sessions", "message"), [("each", "at session 2"), ("change", "later value of symptoms")]
+)
+def test_a_table_that_holds_the_target_at_one_visit_is_refused(sessions, message, tmp_path):
+    sheet = TABLE[1::2].set_index("participant_id")[["symptoms"]].add_prefix("final_")
+    with pytest.raises(mindprint.InputError, match=message):
+        mindprint.predict(with_sheet(tmp_path, sheet), target="symptoms", sessions=sessions, **FAST)
+
+
+def test_a_model_of_change_that_adjusts_for_its_baseline_can_be_borrowed(cohort):
+    settings = FAST | {"sessions": "change", "target": "symptoms"}
+    lender = mindprint.predict(cohort.take(np.arange(20)), adjust=True, **settings).model
+    settings["target"] = "age"
+    with pytest.raises(mindprint.InputError, match="would write age"):
+        mindprint.predict(cohort.take(np.arange(20, 40)), borrow=lender, **settings)
+    other = with_columns(cohort, mood=np.sin(np.arange(40))).take(np.arange(20, 40))
+    result = mindprint.predict(other, borrow=lender, **settings | {"target": "mood"})
+    assert result.sources["kind"].tolist() == ["scans", "borrowed"]
+
+
+def test_a_pattern_does_not_match_a_change_a_second_time(cohort):
+    result = mindprint.predict(cohort, target="*toms", sessions="change", **FAST)
+    assert result.targets["target"].tolist() == ["symptoms"]
+
+
+def test_a_visit_may_lack_one_of_two_tasks(tmp_path):
+    for place, (row, scan) in enumerate(zip(TABLE.itertuples(), SCANS, strict=True)):
+        for task, part, lacking in (("rest", scan[:75], (0,)), ("film", scan[75:], (4, 5))):
+            if place not in lacking:
+                np.save(tmp_path / f"{row.participant_id}_{row.session_id}_task-{task}.npy", part)
+    TABLE.to_csv(tmp_path / "participants.tsv", sep="\t", index=False)
+    cohort = mindprint.load(tmp_path, tmp_path / "participants.tsv", task="rest,film")
+    for sessions, counts in (("each", [79, 78]), ("change", [39, 39])):
+        result = mindprint.predict(cohort, target="symptoms", sessions=sessions, **FAST)
+        assert result.sources["people"].tolist() == counts
 
 
 def test_compare_relates_change_to_change(cohort):

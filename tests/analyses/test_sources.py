@@ -213,6 +213,9 @@ def _copies():
         ("age", {"x": np.exp(-age)}),
         ("age", {"x": np.where(np.arange(120) < 40, age, np.nan)}),
         ("age", {"x": part, "y": age - part}),
+        ("age", {"x": np.where(np.arange(120) % 12, part, np.nan), "y": age - part}),
+        ("age", {"x": age > np.median(age)}),
+        ("group", {"x": np.where(is_patient | (np.arange(120) % 3 == 0), part, -9999)}),
     ]
 
 
@@ -223,8 +226,46 @@ def test_a_table_that_gives_the_target_away_is_refused(target, columns):
         mindprint.predict(cohort, target=target, **FAST)
 
 
+def test_a_table_that_gives_away_a_class_or_a_matching_target_is_refused():
+    age = BASE.numbers("age")
+    three = np.array(list("abc"))[np.arange(120) % 3]
+    people = with_columns(BASE, three=three)
+    for column, settings in (
+        ((age > np.median(age)) ^ (np.arange(120) < 2), {"target": "age", "bins": 2}),
+        (three == "b", {"target": "three"}),
+        (BASE.numbers("severity"), {"target": "group,sev*"}),
+    ):
+        with pytest.raises(InputError, match="table sheet cannot be used"):
+            cohort = with_tables(people, sheet=measures(BASE).assign(x=column))
+            mindprint.predict(cohort, **settings, **FAST)
+
+
+def test_choosing_regions_keeps_those_who_lack_a_task(tmp_path):
+    regions = tmp_path / "regions.tsv"
+    regions.write_text("label\n" + "\n".join("2345678"))
+    cohort = with_two_tasks(COHORT, lacking=((0, 1), (1, 2, 3)))
+    result = mindprint.predict(cohort, target="group", regions=regions, **FAST)
+    assert result.sources["people"].tolist() == [118, 117, 120]
+    with pytest.raises(InputError, match="no DATA"):
+        mindprint.predict(replace(COHORT, parcellations=()), target="group", regions=regions)
+
+
+def test_a_code_for_a_missing_measure_is_a_gap():
+    gappy = measures(BASE).mask(np.random.default_rng(0).random((120, 12)) < 0.03)
+    blank, coded = (
+        mindprint.predict(with_tables(BASE, sheet=table), target="group", **FAST)
+        for table in (gappy, gappy.fillna(-9999))
+    )
+    pd.testing.assert_frame_equal(blank.predictions, coded.predictions)
+    assert coded.cohort.ledger.has("missing_code")
+
+
 def test_ids_sites_and_covariates_are_no_features():
     extra = {"Site_ID": np.arange(120) % 3, "eid": np.arange(120), "years": BASE.numbers("age")}
+    extra["record"] = 5000 + np.arange(120)
+    extra["months"] = (12 * BASE.numbers("age")).round()
+    extra["magnet"] = BASE.column("site").map({"site1": 3, "site2": 1.5, "site3": 7})
+    extra["xy"] = 1 * (BASE.column("sex") == "M")
     table = measures(BASE).assign(**extra, hand=["L", "R"] * 60, flat=1.0)
     result = mindprint.predict(with_tables(BASE, sheet=table), target="group", **FAST)
     assert result.model.sources[1].columns == tuple(measures(BASE))
@@ -269,6 +310,24 @@ def test_a_lenders_people_are_not_tested_with_it(lender):
         .isna()
         .all()
     )
+
+
+def test_the_twins_of_training_people_are_not_tested_though_where_hides_those():
+    family = np.concatenate([np.tile(np.arange(30), 2), np.arange(30, 90)])
+    cohort = with_columns(BASE, family_id=family, row=np.arange(120))
+    model = mindprint.predict(cohort, target="group", where="row < 30", **FAST).model
+    applied = mindprint.apply(model, cohort, where="row >= 30", **QUICK).predictions
+    borrowed = mindprint.predict(cohort, target="group", where="row >= 30", borrow=model, **FAST)
+    lent = borrowed.predictions.query("model == 'borrowed group alone'")
+    for tested in (applied[applied["scored"]], lent):
+        assert set(tested["participant_id"]) <= set(BASE.ids[60:])
+        assert len(tested) > 50
+
+
+def test_a_borrower_is_told_of_ids_that_its_lender_had():
+    model = mindprint.predict(small(120, seed=4), target="group", **FAST).model
+    result = mindprint.predict(BASE, target="group", borrow=model, **FAST)
+    assert "ids were also in" in " ".join(result.cohort.ledger.cautions())
 
 
 def test_a_borrower_is_saved_whole_and_knows_its_lenders_people(lender, tmp_path):
@@ -338,6 +397,8 @@ def test_the_command_line_takes_tables_and_tasks(folder, monkeypatch, capsys):
     assert sources["columns"].tolist() == [66, 66, 12]
     assert main(f"apply all --task film,rest series {common} --out applied".split()) == 0
     assert len(pd.read_csv("applied/predictions.tsv", sep="\t")) == 40
+    assert main(f"apply all --task rest series {common} --out applied".split()) == 2
+    assert "Pass --task rest,film" in capsys.readouterr().err
     assert main(f"predict {quick} --out table".split()) == 0
     assert main(["apply", "table", "--table", "freesurfer", "--out", "applied"]) == 0
     assert main(f"inspect {common}".split()) == 0

@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import EventsSource, load_events, prepare_as_trained
+from mindprint.analyses.inputs import (
+    EventsSource,
+    load_events,
+    prepare_as_trained,
+    related_to_training,
+)
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.many_targets import Brevity, Targets, with_own_roles
 from mindprint.analyses.results import Application, Result, Tables
@@ -54,7 +59,7 @@ from mindprint.saving.new_people import explain_stack, info_as_trained, samples_
 from mindprint.saving.trained import ModelSet, TrainedModel, models_in
 
 _WHY_NOT_SCORED = {
-    "trained_on": "was in the training set",
+    "trained_on": "was in the training set, or is related to someone who was",
     "set_aside": "was set aside to adapt the model, or is related to someone who was",
     "no_true_value": "has no true value that the model knows",
 }
@@ -143,6 +148,7 @@ class _Applying:
         settings: ApplySettings,
         brevity: Brevity | None = None,
     ) -> None:
+        self.given = cohort
         cohort = prepare_as_trained(cohort, settings, model)
         target = None if model.window else _true_column(model, cohort.participants, settings)
         targets = [target] if target else []
@@ -228,7 +234,10 @@ class _Applying:
             )
             self.cohort.ledger.add("noted", reason, code="training_people_unchecked", caution=True)
         units = samples.info.groups
-        trained_on = np.isin(units, units[was_trained_on(self.model, self.cohort, samples)])
+        known = was_trained_on(self.model, self.cohort, samples)
+        if self.model.window is None:
+            known |= related_to_training([self.model], self.given, self.cohort, self.settings)
+        trained_on = np.isin(units, units[known])
         self._leave_out(trained_on, "trained_on")
         return ~trained_on
 

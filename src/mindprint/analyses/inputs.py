@@ -21,7 +21,7 @@ from mindprint.analyses.settings import (
     SupervisedSettings,
 )
 from mindprint.cohort import Cohort, Events, Ledger
-from mindprint.cohort.codes import with_gaps
+from mindprint.cohort.codes import with_gaps, with_gaps_in_tables
 from mindprint.cohort.column_names import column_about, displacement_column
 from mindprint.cohort.columns import find_column
 from mindprint.cohort.roles import NONE, Roles
@@ -43,7 +43,7 @@ from mindprint.samples.visits import (
     split_visits,
     with_changed_targets,
 )
-from mindprint.saving.new_people import as_trained
+from mindprint.saving.new_people import as_trained, training_people
 from mindprint.saving.trained import TrainedModel
 
 EventsSource: TypeAlias = str | Path | pd.DataFrame
@@ -57,6 +57,9 @@ def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
 
     def compute() -> Cohort:
         chosen = _choose_people(cohort if takes_sources else _scanned(cohort), settings, sessions)
+        if not takes_sources:
+            # One visit may lack a task that the person has at another.
+            chosen = _scanned(chosen)
         narrowed = chosen if settings.regions is None else select_regions(chosen, settings.regions)
         _refuse_oversize(narrowed)
         # People are told apart best by all their regions, unfiltered.
@@ -125,6 +128,37 @@ def without_reference(
     return chosen.keep(~related, reason, "isfc_reference"), reference
 
 
+def related_to_training(
+    models: Sequence[TrainedModel],
+    cohort: Cohort,
+    chosen: Cohort,
+    settings: PredictSettings | ApplySettings,
+) -> np.ndarray:
+    """Which of the `chosen` have a relative, or another id, whom one of the models learnt from.
+
+    This is for those whom --where or a gap took out of the `cohort`, as the other twin.
+    """
+    people = chosen.names()["participant_id"]
+    if people.nunique() == len(cohort):
+        return np.zeros(len(chosen), dtype=bool)
+    everyone, roles = find_roles(cohort, Roles(settings.family, NONE, (NONE,)), [])
+    units = pd.Series(everyone.units(roles.family), everyone.ids)
+    if not units.drop(people).isin(units[people]).any():
+        return np.zeros(len(chosen), dtype=bool)
+
+    def learnt_from() -> set[str]:
+        sessions: Sessions = "pool" if chosen.visits is None else "each"
+        related = _choose_people(
+            cohort.take(np.flatnonzero(units.duplicated(keep=False))),
+            settings.model_copy(update={"where": None, "max_fd": None}),
+            "change" if chosen.is_change else sessions,
+        )
+        return set().union(*(training_people(model, related) for model in models))
+
+    known = shared("learnt from", (cohort, *models, roles.family), learnt_from)
+    return units[people].isin(units[list(known)]).to_numpy()
+
+
 def load_events(
     source: EventsSource, cohort: Cohort, state_column: str | None, states: Sequence[str] = ()
 ) -> Events:
@@ -183,13 +217,13 @@ def _sessions_to_apply(cohort: Cohort, asked: Sessions | None, model: TrainedMod
 
 def _choose_people(cohort: Cohort, settings: PeopleSettings, sessions: Sessions) -> Cohort:
     labels = [find_column(cohort.participants, name) or name for name in _label_columns(settings)]
-    cohort = with_gaps(cohort, labels)
+    cohort = with_gaps_in_tables(with_gaps(cohort, labels))
     if settings.where is not None:
         cohort = cohort.where(settings.where)
     if sessions == "pool":
         cohort = pool_visits(cohort)
     else:
-        cohort = with_gaps(split_visits(_scanned(cohort), for_change=sessions == "change"), labels)
+        cohort = with_gaps(split_visits(cohort, for_change=sessions == "change"), labels)
     if settings.tr is not None:
         cohort = with_tr(cohort, settings.tr)
     if settings.max_fd is not None:

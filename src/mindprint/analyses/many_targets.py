@@ -17,6 +17,7 @@ from mindprint.cohort.roles import NONE, Roles
 from mindprint.errors import InputError
 from mindprint.evaluate.discoveries import PREFIXES, finding, with_discoveries
 from mindprint.evaluate.person_tests import DEFAULT_PERMUTATIONS, shuffled_p
+from mindprint.evaluate.table_checks import GivesTargetAway
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.runtime.caching import sharing
 from mindprint.runtime.workers import map_in_runs
@@ -190,7 +191,7 @@ def _run_one(
     try:
         result = start(settings, brevity).run()
     except InputError as error:
-        if settings.target in optional:
+        if settings.target in optional and not isinstance(error, GivesTargetAway):
             return str(error)
         raise InputError(f"Target {settings.target}: {error}") from None
     # The bootstrap's draws have served, and would be most of what is kept for each target.

@@ -113,7 +113,8 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Result[PredictSetti
     if settings.leak:
         raise InputError("A leak is shown on one target at a time.")
     prepared = prepare(cohort, settings)
-    named = listed_targets(prepared.participants, settings.target)
+    # Not the columns that --sessions adds: "change in x" would be x again, without its baseline.
+    named = listed_targets(cohort.participants, settings.target)
     optional = frozenset(name for name, is_named in named.items() if not is_named)
     each = _settings_of_each(prepared, settings, named)
     asks_to_explain = bool(settings.explain) and "none" not in settings.explain
@@ -160,10 +161,7 @@ def _start(
     chosen, roles = with_roles(chosen, settings, [str(settings.target)])
     if not settings.bins:
         chosen = without_rare_classes(chosen, str(settings.target), settings.classes)
-    whole = chosen
-    if lenders:
-        whole = prepare(cohort, settings.model_copy(update={"regions": None, "band": ()}))
-    chosen, sources = with_sources(chosen, roles, settings, lenders, whole)
+    chosen, sources = with_sources(cohort, chosen, roles, settings, lenders)
     chosen, reference = without_reference(cohort, chosen, roles, settings)
     events = None
     if settings.dominant_events is not None:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mindprint.analyses.inputs import prepare, related_to_training
 from mindprint.analyses.settings import PredictSettings
 from mindprint.analyses.supervised import Candidate, Explaining, Part, Supervised
 from mindprint.catalogue.cleaning import Cleaning
@@ -32,11 +33,11 @@ _ONE_SOURCE_ONLY = ("dominant", "isfc_group", "leak")
 
 
 def with_sources(
-    cohort: Cohort, roles: Roles, settings: PredictSettings, lenders: Lenders, whole: Cohort
+    given: Cohort, cohort: Cohort, roles: Roles, settings: PredictSettings, lenders: Lenders
 ) -> tuple[Cohort, tuple[Source, ...]]:
     """The people who have a source, and the sources; none, for the scans of one task alone.
 
-    `whole` has the scans before any choice of regions or band, for the lenders.
+    `cohort` has the people who were chosen from the one that was `given`.
     """
     if not (cohort.tables or lenders or len(cohort.tasks) > 1):
         return cohort, ()
@@ -47,11 +48,18 @@ def with_sources(
     target = find_target(
         cohort, str(settings.target), settings.positive, settings.classes, settings.bins
     )
-    used = (*roles.confounds, roles.family, roles.person, settings.hold_out)
-    tables = [table_source(cohort, name, target, used) for name in cohort.tables]
+    tables = [
+        table_source(cohort, name, target, roles, settings.hold_out) for name in cohort.tables
+    ]
     lent = [lent_source(name, models, target, cohort) for name, models in lenders.items()]
     sources = (*scan_sources(cohort), *tables, *lent)
-    cohort = with_lent_tables(cohort, whole, lenders, cohort.units(roles.family))
+    if lenders:
+        whole = prepare(given, settings.model_copy(update={"regions": None, "band": ()}))
+        related = {
+            name: related_to_training(models, given, cohort, settings)
+            for name, models in lenders.items()
+        }
+        cohort = with_lent_tables(cohort, whole, lenders, cohort.units(roles.family), related)
     for source in sources:
         if (count := len(source.people(cohort))) < LEAST_UNITS:
             raise InputError(

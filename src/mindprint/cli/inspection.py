@@ -26,8 +26,10 @@ def describe(cohort: Cohort) -> str:
             f"\n{parcellation.name}: {len(runs)} {kind}",
             f"  {len(regions)} regions, {places} coordinates: {listing(regions.names, 4)}",
         ]
-    for name in cohort.tables:
-        table = cohort.table(name).dropna(how="all")
+    for name, whole in cohort.tables.items():
+        people = cohort.names()["participant_id"]
+        rows = whole.index.get_level_values(0).isin([*cohort.ids, *people])
+        table = whole[rows].dropna(how="all")
         lines.append(
             f"\n{name}: {len(table)} rows of {table.shape[1]} columns: {listing(table, 4)}"
         )

@@ -50,6 +50,24 @@ def with_gaps(cohort: Cohort, spared: Collection[str] = ()) -> Cohort:
     return replace(cohort, participants=table, ledger=ledger)
 
 
+def with_gaps_in_tables(cohort: Cohort) -> Cohort:
+    """The same for the tables of measures, where such a code would pass for a measurement."""
+    ledger = cohort.ledger.copy()
+    tables = dict(cohort.tables)
+    for name, table in cohort.tables.items():
+        found = {key: _distant_codes(own) for key, own in table.select_dtypes("number").items()}
+        if codes := {column: own for column, own in found.items() if own}:
+            is_gap = table.isin(codes)
+            tables[name] = table.mask(is_gap)
+            spelt = listing(map(as_label, sorted(set().union(*codes.values()))))
+            reason = (
+                f"{name}: {spelt} is read as a code for a missing value, in "
+                f"{is_gap.sum().sum()} cells of {listing(codes)}"
+            )
+            ledger.add("left out", reason, code="missing_code")
+    return replace(cohort, tables=tables, ledger=ledger)
+
+
 def holds_categories(cohort: Cohort, name: str) -> bool:
     """Whether a column of numbers codes categories, by its sidecar's levels or by its name."""
     column = cohort.column(name)

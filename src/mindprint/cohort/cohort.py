@@ -8,7 +8,7 @@ import pandas as pd
 
 from mindprint.cohort.columns import as_labels, as_numbers, as_variable, plain_name
 from mindprint.cohort.ledger import Ledger
-from mindprint.cohort.measures import by_id, measures_of, repeated_rows
+from mindprint.cohort.measures import by_id, is_by_visit, measures_of, repeated_rows
 from mindprint.cohort.regions import Regions
 from mindprint.cohort.rows import Doubts, Rows, choose_rows, one_row_each
 from mindprint.cohort.scans import Arrays, Parcellation, Run
@@ -27,8 +27,8 @@ class Cohort:
     input file to its hash, and `levels` says what a coded column's values stand for. Methods
     return a new cohort.
 
-    `tables` hold other measures, indexed by id. With them, or with several tasks, a person may lack
-    scans, and there may be no parcellation.
+    `tables` hold other measures, indexed by id, or by id and session. With them, or with several
+    tasks, a person may lack scans, and there may be no parcellation.
 
     Where a table has a row per visit, `rows` keeps the tables, and `where` chooses among their
     rows. A column that still differs between a person's rows is in `doubts`, as is one that could
@@ -181,6 +181,11 @@ class Cohort:
     def table(self, name: str) -> pd.DataFrame:
         """One of `tables`, with a row for each of `ids`. A person's row serves all their visits."""
         table = self.tables[name]
+        if is_by_visit(table):
+            raise InputError(
+                f"The table {name} has a row per visit. Choose a visit with --session, or use "
+                "them all with --sessions each or change."
+            )
         is_by_row = self.visits is None or table.index.isin(self.visits.index).any()
         keys = self.ids if is_by_row else self.names()["participant_id"].to_numpy()
         return table.reindex(keys).set_axis(self.participants.index)
@@ -267,12 +272,13 @@ class Cohort:
         for names in cohort.tasks.values():
             usable |= cohort.has_scans(names)
         for table in self.tables.values():
-            usable |= self.participants.index.isin(table.index)
+            usable |= self.participants.index.isin(table.index.get_level_values(0))
         cohort = cohort.keep(
             usable, f"no run with signal in {MIN_VOLUMES} or more volumes", "no_run"
         )
         found = {pair for p in cohort.parcellations for pair in find_duplicates(p)}
-        found |= {pair for name in self.tables for pair in repeated_rows(cohort.table(name))}
+        by_person = [name for name, table in self.tables.items() if not is_by_visit(table)]
+        found |= {pair for name in by_person for pair in repeated_rows(cohort.table(name))}
         duplicates = tuple(
             (cohort.ids[first], cohort.ids[second]) for first, second in sorted(found)
         )

@@ -17,6 +17,11 @@ def by_id(table: pd.DataFrame) -> pd.DataFrame:
     return table.set_axis(pd.Index(table.index.astype(str), name="participant_id"))
 
 
+def is_by_visit(table: pd.DataFrame) -> bool:
+    """Whether it is indexed by id and session, and so has a row per visit."""
+    return table.index.nlevels > 1
+
+
 def measures_of(table: pd.DataFrame, ids: pd.Index, name: str, ledger: Ledger) -> pd.DataFrame:
     """The rows of these people, by id. A table that names nobody is in their order."""
     table = pd.DataFrame(table).rename(columns=str)

@@ -18,6 +18,8 @@ MAX_DISTANCE_MM = 40
 
 def select_regions(cohort: Cohort, choice: str | Path) -> Cohort:
     """Keep the regions of a built-in set, a table of labels, or a table of sphere centres."""
+    if not cohort.parcellations:
+        raise InputError("--regions chooses among the regions of scans, and no DATA was given.")
     reading = Reading(cohort.ledger.copy(), dict(cohort.sources))
     if str(choice).endswith((".nii", ".nii.gz")):
         raise InputError(
@@ -43,9 +45,11 @@ def select_regions(cohort: Cohort, choice: str | Path) -> Cohort:
     narrowed = replace(
         cohort, parcellations=tuple(parcellations), ledger=reading.ledger, sources=reading.sources
     )
+    # Whoever has no such scan is here for another source.
     enough = [
         [
-            any((~np.isnan(run.values).all(axis=0)).sum() >= min(2, len(wanted)) for run in own)
+            not own
+            or any((~np.isnan(run.values).all(axis=0)).sum() >= min(2, len(wanted)) for run in own)
             for own in p.runs
         ]
         for p in parcellations

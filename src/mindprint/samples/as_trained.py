@@ -31,9 +31,10 @@ def filtered(cohort: Cohort, band: Sequence[float]) -> Cohort:
 
 def aligned(cohort: Cohort, regions: Mapping[str, Regions], sources: Sequence[Source]) -> Cohort:
     """Parcellations pair up by task, name, their regions' labels and order. Others are dropped."""
-    if len(cohort.parcellations) < len(regions):
-        raise wrong_count(cohort, regions)
     scans = [source for source in sources if source.kind == "scans"]
+    has_tasks = len(scans) < 2 or len(cohort.tasks) >= len(scans)
+    if has_tasks and len(cohort.parcellations) < len(regions):
+        raise wrong_count(cohort, regions)
     tasks = {name: one.name for one in scans for name in one.parcellations if len(scans) > 1}
     free = list(cohort.parcellations)
     found = []
@@ -42,7 +43,7 @@ def aligned(cohort: Cohort, regions: Mapping[str, Regions], sources: Sequence[So
         offered = [one for one in free if not task or one.task.casefold() == task.casefold()]
         if not offered:
             raise InputError(
-                f"The model needs scans of the task {task}. Pass "
+                "The model was trained on several tasks. Pass "
                 f"--task {','.join(source.name for source in scans)}."
             )
         best = min(offered, key=lambda one: _unlikeness(one, name, regions))

@@ -10,10 +10,11 @@ from mindprint.cohort import Cohort, Ledger, Run
 from mindprint.cohort.codes import holds_categories, with_gaps
 from mindprint.cohort.column_names import topic_of
 from mindprint.cohort.columns import as_label, bare_value
+from mindprint.cohort.measures import is_by_visit
 from mindprint.cohort.roles import Roles
 from mindprint.cohort.rows import Doubts, Rows, one_row_each
 from mindprint.cohort.scans import mean_displacement
-from mindprint.cohort.sessions import by_session
+from mindprint.cohort.sessions import by_session, in_order
 from mindprint.errors import InputError, listing
 from mindprint.features.connectivity import KINDS
 from mindprint.features.covariates import NEAR_COPY_R2, design_matrix, explained_share
@@ -28,7 +29,7 @@ _SUBTRACTABLE = (*KINDS, "statistics")
 
 
 def has_sessions(cohort: Cohort) -> bool:
-    return any(any(by_session(runs)) for one in cohort.parcellations[:1] for runs in one.runs)
+    return any(any(by_session(runs)) for one in cohort.parcellations for runs in one.runs)
 
 
 def pool_visits(cohort: Cohort) -> Cohort:
@@ -68,20 +69,28 @@ def split_visits(cohort: Cohort, for_change: bool) -> Cohort:
             "sub-01_ses-2; none does. Rename them, or leave --sessions out."
         )
     ledger = cohort.ledger.without("sessions_pooled").without("several_rows")
+    tasks = [one.task for one in cohort.parcellations]
     scans: dict[tuple[str, str], list[tuple[Run, ...]]] = {}
     for row, person in enumerate(cohort.ids):
         divided = [by_session(one.runs[row]) for one in cohort.parcellations]
-        for label in dict.fromkeys(label for own in divided for label in own):
-            if label and all(label in own for own in divided):
-                scans[person, label] = [own[label] for own in divided]
-            else:
+        if not any(divided):
+            ledger.add(
+                "left out", "has no scan at any visit", code="no_scan", participant_id=person
+            )
+        for label in in_order(label for own in divided for label in own):
+            held = [own.get(label, ()) for own in divided]
+            lacking = {task for task, runs in zip(tasks, held, strict=True) if not runs}
+            kept = [() if task in lacking else runs for task, runs in zip(tasks, held, strict=True)]
+            if label and any(kept):
+                scans[person, label] = kept
+            if not label or kept != held:
                 reason = "runs of no session, or of one that another parcellation lacks"
                 ledger.add("left out", reason, code="no_session", participant_id=person, run=label)
     visits = pd.DataFrame(list(scans), columns=["participant_id", SESSION])
     visits.index = pd.Index([f"{person}_ses-{label}" for person, label in scans], dtype=object)
     table, doubts, is_chosen = _visit_table(cohort, visits, for_change)
     _note_carried_values(cohort.rows, ledger)
-    motion = np.array([mean_displacement(own[0]) for own in scans.values()])
+    motion = np.array([mean_displacement(sum(own, ())) for own in scans.values()])
     is_listed = any("mean_fd" in rows.table for rows in cohort.rows)
     if "mean_fd" in table and not is_listed and not np.isnan(motion).all():
         table["mean_fd"] = motion
@@ -98,8 +107,17 @@ def split_visits(cohort: Cohort, for_change: bool) -> Cohort:
         rows=(),
         doubts=doubts,
         visits=visits,
+        tables={name: _at_visits(own, visits) for name, own in cohort.tables.items()},
     )
     return split.keep(is_chosen, "--where chose other rows than this visit's", "where")
+
+
+def _at_visits(table: pd.DataFrame, visits: pd.DataFrame) -> pd.DataFrame:
+    """A table of measures that has a row per visit, indexed as the `visits` are."""
+    if not is_by_visit(table):
+        return table
+    keys = [(person, bare_value(label, "ses")) for _, person, label in visits.itertuples()]
+    return table.reindex(keys).set_axis(visits.index)
 
 
 def _visit_table(
@@ -199,11 +217,18 @@ def changes(cohort: Cohort) -> Cohort:
             added[_LATER.format(name)] = later[name]
     pairs = list(zip(first, second, strict=True))
     owners = person.set_axis(cohort.ids)
+    subtracted = {
+        name: _subtracted(cohort.table(name).iloc[first], cohort.table(name).iloc[second]).set_axis(
+            ids
+        )
+        for name, own in cohort.tables.items()
+        if own.index.isin(cohort.visits.index).any()
+    }
     return replace(
         cohort,
         participants=pd.DataFrame(dict(table.items()) | added),
         parcellations=tuple(
-            replace(one, runs=tuple(one.runs[a] + one.runs[b] for a, b in pairs))
+            replace(one, runs=tuple(_at_both(one.runs[a], one.runs[b]) for a, b in pairs))
             for one in cohort.parcellations
         ),
         ledger=ledger,
@@ -213,7 +238,20 @@ def changes(cohort: Cohort) -> Cohort:
         },
         visits=None,
         is_change=True,
+        tables=cohort.tables | subtracted,
     )
+
+
+def _at_both(earlier: tuple[Run, ...], later: tuple[Run, ...]) -> tuple[Run, ...]:
+    return earlier + later if earlier and later else ()
+
+
+def _subtracted(earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
+    """Renamed, so that a model of changes never takes one visit's values. Text stays as it is."""
+    numbers = list(earlier.select_dtypes("number"))
+    table = earlier.copy()
+    table[numbers] = later[numbers].to_numpy(float) - earlier[numbers].to_numpy(float)
+    return table.rename(columns={name: _CHANGE.format(name) for name in numbers})
 
 
 def require_subtractable(cohort: Cohort, features: Iterable[str]) -> None:
@@ -243,9 +281,17 @@ def with_changed_targets(cohort: Cohort, targets: Sequence[str]) -> Cohort:
             if form.format(name) in table:
                 table[_BASELINE.format(name)] = table[name]
                 table[name] = table.pop(form.format(name))
-                reason = f"{name} differs between visits, so the target is its {meaning}"
+                reason = f"the target is the {meaning}, since {name} differs between visits"
                 ledger.add("noted", reason, code="changed_target", caution=True)
     return replace(cohort, participants=table, ledger=ledger)
+
+
+def later_values(cohort: Cohort, target: str) -> np.ndarray | None:
+    """Of a target that `with_changed_targets` made a difference between two visits."""
+    baseline = cohort.participants.get(_BASELINE.format(target))
+    if not cohort.is_change or baseline is None or not _is_quantity(cohort, target):
+        return None
+    return np.asarray(cohort.numbers(target) + baseline.to_numpy(float))
 
 
 def with_visit_covariates(cohort: Cohort, roles: Roles, targets: Sequence[str]) -> Roles:

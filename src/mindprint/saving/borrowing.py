@@ -1,6 +1,6 @@
 """--borrow: saved models' outputs, as sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Ledger
 from mindprint.cohort.columns import find_column, plain_name
 from mindprint.errors import InputError, listing
 from mindprint.evaluate.targets import Target, refuse_copies
@@ -46,10 +46,17 @@ def open_lenders(given: Sequence[object], trust_unsigned: bool) -> Lenders:
     return lenders
 
 
-def with_lent_tables(cohort: Cohort, whole: Cohort, lenders: Lenders, units: np.ndarray) -> Cohort:
+def with_lent_tables(
+    cohort: Cohort,
+    whole: Cohort,
+    lenders: Lenders,
+    units: np.ndarray,
+    related: Mapping[str, np.ndarray],
+) -> Cohort:
     """`whole` has the same people before any choice of regions or band.
 
-    A lender's own training people, and their relatives in `units`, do without it.
+    A lender's own training people, and their relatives in `units`, do without it. So do those who
+    are `related` to it through someone who is not analysed.
     """
     tables = dict(cohort.tables)
     for name, models in lenders.items():
@@ -57,16 +64,25 @@ def with_lent_tables(cohort: Cohort, whole: Cohort, lenders: Lenders, units: np.
             raise InputError(
                 f"Either both {name} and this analysis take --sessions change, or neither."
             )
-        table = shared("lent", models, partial(lent_table, name, models, whole)).reindex(cohort.ids)
-        is_known = np.isin(units, units[table[TRAINED_ON].eq(1)])
+        lent, notes = shared("lent", models, partial(_lent_with_notes, name, models, whole))
+        cohort.ledger.entries.extend(notes.entries)
+        table = lent.reindex(cohort.ids)
+        is_known = np.isin(units, units[table[TRAINED_ON].eq(1) | related[name]])
         tables[name] = table[~is_known]
         if tables[name].isna().all(axis=None):
             raise InputError(
-                f"The {name} was trained on these people, so they cannot be tested with it. "
-                "Borrow a model of other people."
+                f"The {name} was trained on these people or their relatives, so they cannot be "
+                "tested with it. Borrow a model of other people."
             )
         _note(cohort, name, is_known, all(model.knows_its_people for model in models))
     return replace(cohort, tables=tables)
+
+
+def _lent_with_notes(
+    name: str, models: Sequence[TrainedModel], cohort: Cohort
+) -> tuple[pd.DataFrame, Ledger]:
+    notes = Ledger()
+    return lent_table(name, models, cohort, notes), notes
 
 
 def _note(cohort: Cohort, name: str, is_known: np.ndarray, is_checked: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mindprint.cohort import Cohort
+from mindprint.cohort import Cohort, Ledger
 from mindprint.cohort.columns import find_column
 from mindprint.cohort.roles import Roles
 from mindprint.errors import InputError
@@ -19,6 +19,8 @@ from mindprint.runtime.caching import shared, sharing
 from mindprint.samples.as_trained import aligned, filtered, with_tables_of
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.sources import measure_sources, with_a_source
+from mindprint.samples.visits import with_changed_targets
+from mindprint.saving.signatures import IDS_REUSED
 from mindprint.saving.trained import TrainedModel
 
 # The column of a lender's table that marks its own training people.
@@ -28,7 +30,10 @@ _LEAST_PROBABILITY = 1e-6
 
 def as_trained(model: TrainedModel, cohort: Cohort) -> Cohort:
     """The people who have any of the model's sources, as it takes them, but for its band."""
-    lent = {name: lent_table(name, models, cohort) for name, models in model.lenders.items()}
+    lent = {
+        name: lent_table(name, models, cohort, cohort.ledger)
+        for name, models in model.lenders.items()
+    }
     own = with_tables_of(aligned(cohort, model.regions, model.sources), model.sources)
     if not model.sources:
         return own.keep(own.has_scans(), "has no scan", "no_scan")
@@ -64,6 +69,13 @@ def was_trained_on(model: TrainedModel, cohort: Cohort, samples: Samples) -> np.
     return found
 
 
+def training_people(model: TrainedModel, cohort: Cohort) -> set[str]:
+    """The participants who `was_trained_on`, from a cohort that is not yet `as_trained`."""
+    own = filtered(as_trained(model, cohort.with_own_ledger()), model.band)
+    samples = samples_for(model, own, SampleInfo.of(own, Roles()))
+    return set(own.names()["participant_id"][was_trained_on(model, own, samples)])
+
+
 def explain_stack(model: TrainedModel, samples: Samples, seed: int) -> list[Explanation]:
     """For each source that any of these people has."""
     assert isinstance(model.pipeline, Stack)
@@ -84,18 +96,22 @@ def output_names(model: TrainedModel) -> list[str]:
     return [f"{model.target}: {name}" for name in model.classes]
 
 
-def lent_table(name: str, models: Sequence[TrainedModel], cohort: Cohort) -> pd.DataFrame:
+def lent_table(
+    name: str, models: Sequence[TrainedModel], cohort: Cohort, ledger: Ledger
+) -> pd.DataFrame:
     """By id: the models' predicted numbers or classes' logits, and who trained any of them."""
     try:
         with sharing():
-            tables, marks = zip(*(_lent(model, cohort) for model in models), strict=True)
+            tables, marks, ledgers = zip(*(_lent(model, cohort) for model in models), strict=True)
     except InputError as error:
-        raise InputError(f"The borrowed model {name} cannot take these data. {error}") from None
+        raise InputError(f"The {name} cannot take these data. {error}") from None
+    reused = [entry for own in ledgers for entry in own.entries if entry.code == IDS_REUSED]
+    ledger.entries += [entry._replace(reason=f"for {name}, {entry.reason}") for entry in reused[:1]]
     is_marked = pd.concat(marks, axis=1).eq(True).any(axis=1)
     return pd.concat(tables, axis=1).assign(**{TRAINED_ON: is_marked.astype(float)})
 
 
-def _lent(model: TrainedModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Series]:
+def _lent(model: TrainedModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Series, Ledger]:
     # Whom a lender cannot serve is recorded once, as lacking that source.
     def prepared() -> Cohort:
         return filtered(as_trained(model, cohort.with_own_ledger()), model.band)
@@ -103,6 +119,9 @@ def _lent(model: TrainedModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Series]
     # The models of one lender differ at most in their sources.
     regions = tuple((name, own.labels) for name, own in model.regions.items())
     own = shared("as lent", (cohort, regions, model.band, model.sources), prepared)
+    if find_column(own.participants, model.target):
+        # A model of change may adjust for its target's baseline.
+        own = with_changed_targets(own, [model.target])
     site = model.site and find_column(own.participants, model.site)
     people = SampleInfo.of(own, Roles(None, site if model.site in model.required else None, ()))
     samples = samples_for(model, own, info_as_trained(model, own, people))
@@ -111,4 +130,4 @@ def _lent(model: TrainedModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Series]
         outputs = np.log(np.maximum(outputs, _LEAST_PROBABILITY))
         outputs -= outputs.mean(axis=1, keepdims=True)
     marks = pd.Series(was_trained_on(model, own, samples), own.ids)
-    return pd.DataFrame(outputs, own.ids, output_names(model)), marks
+    return pd.DataFrame(outputs, own.ids, output_names(model)), marks, own.ledger

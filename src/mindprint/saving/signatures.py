@@ -16,6 +16,7 @@ from mindprint.samples.recognition import find_known
 from mindprint.samples.samples import Samples
 from mindprint.samples.telling import connections, time_courses
 
+IDS_REUSED = "ids_reused"
 # One bit for two columns, within these bounds.
 _BITS = (128, 16384)
 _DIGESTED_EDGES = 32
@@ -106,8 +107,11 @@ def with_known_ids(found: np.ndarray, has_id: np.ndarray, ledger: Ledger) -> np.
     if (found & has_id).sum() >= max(3, _SHARED_COHORT * has_id.sum()):
         found = found | has_id
     if unmatched := (has_id & ~found).sum():
-        reason = f"{unmatched} ids were also in the training set, but their data do not match"
-        ledger.add("noted", reason, code="ids_reused")
+        reason = (
+            f"{unmatched} ids were also in the saved model's training set. Their data do not "
+            "match, so they count as new people; if they are not, the scores are too high"
+        )
+        ledger.add("noted", reason, code=IDS_REUSED, caution=True)
     return found
 
 

@@ -47,7 +47,7 @@ def study_page(
         f"Of {len(claims)} claims: "
         f"{joined(f'{count} {verdict}' for verdict, count in counts.items())}."
         if len(claims)
-        else f"{len(done)} analyses are finished."
+        else f"{len(done)} {'analysis is' if len(done) == 1 else 'analyses are'} finished."
     )
     if skipped:
         headline += f" {len(skipped)} of the {len(planned)} analyses were left out of this run."

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.cohort.columns import find_column, stray_words
+from mindprint.cohort.columns import bare_value, find_column, stray_words
 from mindprint.cohort.measures import note_stranger
 from mindprint.errors import InputError, listing
 from mindprint.read.bids import same_value
@@ -26,12 +26,16 @@ _LONG_NUMBER = re.compile(r"\d{4,}$")
 
 @dataclass(frozen=True, eq=False)
 class MeasureSheet:
-    """One file's or sheet's `cells`, and whose each line is, as the file spells it."""
+    """One file's or sheet's `cells`, and whose each line is, as the file spells it.
+
+    It has `sessions` only if it has a row per visit.
+    """
 
     name: str
     path: Path
     cells: pd.DataFrame
     ids: pd.Series
+    sessions: pd.Series | None
 
 
 def open_measures(
@@ -62,26 +66,35 @@ def _sheet(table: ParticipantTable, id_column: str | None, session: str | None) 
     for line in cells.index[~is_kept]:
         table.ledger.add("left out", f"{table.name}, line {line}: no id", code="row_without_id")
     if session is not None:
-        is_kept &= [pd.isna(own) or same_value(own, session, "ses") for own in sessions]
+        is_kept &= sessions.map(lambda own: pd.isna(own) or same_value(own, session, "ses"))
+        if not is_kept.any():
+            raise InputError(
+                f"{table.name} has no row of session {session}, only of "
+                f"{listing(sessions.dropna().unique())}. Choose another --session or table."
+            )
     ids = written.map(lambda name: (_BIDS_PERSON.match(name) or [name])[0])[is_kept]
     numbering = [name for name in cells if name.startswith((UNNAMED, "Unnamed"))]
     for name in set(numbering) - {column}:
         reason = f"{table.name}: {name}, which has no heading"
         table.ledger.add("left out", reason, code="table_column")
     cells = cells[is_kept].drop(columns=[column, *numbering, *filter(None, [declared])])
-    repeats = pd.concat([ids, cells], axis=1).duplicated()
-    if (twice := ids[~repeats][ids[~repeats].duplicated()]).any():
+    visits = sessions[is_kept].map(lambda own: bare_value(own, "ses"), na_action="ignore")
+    repeats = pd.concat([ids, visits, cells], axis=1).duplicated()
+    if ids[~repeats].is_unique:
+        return MeasureSheet(table.name, table.path, cells[~repeats], ids[~repeats], None)
+    is_again = pd.concat([ids, visits], axis=1).duplicated() & ~repeats
+    if (twice := ids[is_again | visits.isna()]).any():
         raise InputError(
-            f"{table.name} has several different rows for {listing(twice.unique(), 3)}, by its "
-            f"column {column}. Keep one each, choose a visit with --session, or name the column "
-            "of ids with --id-column."
+            f"{table.name} has several different rows for a person, by its column {column}, and no "
+            f"session tells apart those of {listing(twice.unique(), 3)}. Keep one each, add a "
+            "column session_id, or name the column of ids with --id-column."
         )
-    return MeasureSheet(table.name, table.path, cells[~repeats], ids[~repeats])
+    return MeasureSheet(table.name, table.path, cells[~repeats], ids[~repeats], visits[~repeats])
 
 
 def spellings(people: Collection[str], sheet: MeasureSheet) -> dict[str, str]:
     """Each person's id in the sheet. As a last resort, UM_1_0050272 is 50272."""
-    pairs = match_ids(people, sheet.ids, sheet.name)
+    pairs = match_ids(people, sheet.ids.unique(), sheet.name)
     taken = set(pairs.values())
     ends = [(_LONG_NUMBER.search(name), name) for name in sheet.ids if name not in taken]
     numbers = pd.Series({name: end[0] for end, name in ends if end}, dtype=object)
@@ -95,6 +108,12 @@ def join_measures(
     sheets: Sequence[MeasureSheet], people: Sequence[str], ledger: Ledger
 ) -> pd.DataFrame:
     """The sheets side by side, by person. Sheets of other people fill the same columns."""
+    by_visit = [sheet.name for sheet in sheets if sheet.sessions is not None]
+    if 0 < len(by_visit) < len(sheets):
+        raise InputError(
+            f"{listing(by_visit)} has a row per visit, and the tables beside it a row per person. "
+            "Give each kind its own --table, or choose a visit with --session."
+        )
     columns: dict[str, pd.Series] = {}
     for sheet in sheets:
         table = _typed(sheet, people, ledger)
@@ -127,4 +146,7 @@ def _typed(sheet: MeasureSheet, people: Sequence[str], ledger: Ledger) -> pd.Dat
         is_text = not pd.api.types.is_numeric_dtype(values)
         if name in typed.doubts or (is_text and stray_words(values)):
             typed.numbers(str(name))  # Refuses, and names the cell.
-    return typed.table.set_axis(pd.Index(owners.dropna(), dtype=object, name=None))
+    index = pd.Index(owners.dropna(), dtype=object, name=None)
+    if sheet.sessions is not None:
+        index = pd.MultiIndex.from_arrays([index, sheet.sessions[owners.notna()].to_numpy()])
+    return typed.table.set_axis(index)
