@@ -34,7 +34,11 @@ class Splitting:
         if self.train is not None and self.test is not None:
             used = cohort.matching(self.train) | cohort.matching(self.test)
             cohort = cohort.keep(used, "matches neither --train nor --test", "not_in_split")
-            return _within_folds(cohort, cohort.matching(self.test))
+            is_tested = cohort.matching(self.test)
+            tested = set(cohort.ids[is_tested])
+            # Which training people look alike depends on the test scans, and would sway the tuning.
+            groups = _within_folds(cohort, is_tested).lookalikes
+            return replace(cohort, lookalikes=tuple(one for one in groups if one[0] in tested))
         return cohort
 
     def scheme(
