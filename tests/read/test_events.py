@@ -52,6 +52,29 @@ def test_participant_and_run_columns_take_the_cohorts_spelling(cohort):
     assert reasons(events).count("has no events") == 2
 
 
+@pytest.mark.parametrize(
+    ("applies", "other"),
+    [
+        ("sub-1/func/sub-1_task-film", "sub-1/sub-1_task-film"),
+        ("sub-1/func/sub-1_task-film", "sub-1/sub-1_task-film_run-01"),
+        ("sub-1/func/sub-1_task-film", "sub-1/func/sub-1_task-film_acq-fast"),
+        ("task-film", "task-film_acq-fast"),
+    ],
+)
+def test_the_lowest_events_file_without_foreign_entities_applies(tmp_path, cohort, applies, other):
+    write(tmp_path / f"raw/{applies}_events.tsv", TABLE)
+    write(tmp_path / f"raw/{other}_events.tsv", TABLE.assign(onset=[1, 5, 9]))
+    events = read_events(tmp_path / "raw", cohort)
+    assert events.of("sub-1", "run-01")["onset"].tolist() == [10, 20, 30]
+
+
+def test_a_three_column_file_may_hold_one_event_or_none(tmp_path, cohort):
+    for state, text in (("face", "12 4 1\n"), ("error", "0 0 0\n"), ("miss", "")):
+        write(tmp_path / f"evs/{state}.txt", text)
+    events = read_events(tmp_path / "evs", cohort)
+    assert events.table[["onset", "duration", "state"]].to_numpy().tolist() == [[12, 4, "face"]]
+
+
 def test_a_bids_folder_inherits_and_collapses(tmp_path, cohort):
     raw = tmp_path / "raw"
     write(raw / "task-film_events.tsv", TABLE)

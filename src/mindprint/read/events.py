@@ -155,7 +155,7 @@ def _from_folder(
         near = own + by_person.get("", [])
         # A person's files are those of their one unnamed run, whatever their session is called.
         fitting = own if own and not run else [p for p in near if _fits(files[p], run)]
-        rank = {path: ("sub" in files[path], len(files[path])) for path in fitting}
+        rank = {path: _precedence(path.relative_to(folder), files[path], run) for path in fitting}
         best = [path for path in fitting if rank[path] == max(rank.values())]
         for path in best:
             if path not in read:
@@ -167,6 +167,17 @@ def _from_folder(
             )
         schedules[person, run] = read[best[0]] if best else ()
     return schedules
+
+
+def _precedence(path: Path, found: Mapping[str, str], run: str) -> tuple[int, ...]:
+    """As BIDS inherits: a file without entities that the run lacks, and then the lowest one.
+
+    A person's own file comes before all that, since a series' name may have lost an entity.
+    """
+    foreign = found.keys() & set(RUN_KEYS) - {"ses", "run", *entities(run + ".x")}
+    folders = path.parent.parts
+    is_in_place = all(name == "func" or inherited([name]) for name in folders)
+    return "sub" in found, not foreign, len(folders) if is_in_place else 0, len(found)
 
 
 def _assemble(schedules: Schedules, path: Path, reading: Reading) -> Events:
