@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 from mindprint import load
-from tests.read.folders import first_run, series, write
+from tests.read.folders import cells, first_run, reasons, series, write
 from tests.read.layouts import ptseries
 
 
@@ -74,3 +75,72 @@ def test_each_of_xcp_ds_hashes_has_its_own_outliers(tmp_path):
         flagged = {f"framewise_displacement{mark}": (np.arange(30) == volume).astype(int)}
         write(tmp_path / f"sub-1_task-rest{mark}_outliers.tsv", pd.DataFrame(flagged))
     assert np.flatnonzero(~first_run(load(tmp_path, select="hash-bb")).kept_volumes).tolist() == [1]
+
+
+@pytest.mark.parametrize("is_interpolated", [True, False])
+def test_xcp_d_censors_by_its_denoising_column(tmp_path, is_interpolated):
+    moved = np.isin(np.arange(30), [4, 7])
+    between = np.isin(np.arange(30), [5, 6])
+    flags = {
+        "framewise_displacement": moved,
+        "censor_between": between,
+        "denoising": moved | between,
+    }
+    write(tmp_path / "sub-1_task-rest_outliers.tsv", pd.DataFrame(flags).astype(int))
+    values = series(0) if is_interpolated else series(0)[~flags["denoising"]]
+    write(tmp_path / "sub-1_task-rest_atlas-X_stat-mean_timeseries.tsv", pd.DataFrame(values))
+    assert np.flatnonzero(~first_run(load(tmp_path)).kept_volumes).tolist() == [4, 5, 6, 7]
+
+
+def test_xcp_ds_dummy_scans_are_mentioned_when_it_censored_nothing(tmp_path):
+    stem = "sub-1_task-rest_atlas-X_stat-mean_timeseries"
+    write(tmp_path / f"{stem}.tsv", pd.DataFrame(series(0)))
+    write(tmp_path / f"{stem}.json", '{"SamplingFrequency": "TR"}')
+    assert "does not record dummy scans" in reasons(load(tmp_path))
+
+
+def test_xcp_d_hashes_the_rows_of_a_matrix_too(tmp_path):
+    names = [f"{name}_hash-ab+cd" for name in "abcd"]
+    r = pd.DataFrame(series(0), columns=names).corr().rename_axis("Node_hash-ab+cd")
+    r.to_csv(tmp_path / "sub-1_hash-ab+cd_atlas-X_stat-pearsoncorrelation_relmat.tsv", sep="\t")
+    assert load(tmp_path).parcellations[0].regions.labels == tuple("abcd")
+
+
+def test_c_pacs_nilearn_matrices_are_said_to_be_shrunk(tmp_path):
+    name = "sub-1_task-rest_atlas-AAL_desc-PearsonNilearn_correlations.tsv"
+    write(tmp_path / name, np.corrcoef(series(0).T))
+    assert "C-PAC's matrices are shrunk" in reasons(load(tmp_path))
+
+
+def conn_file(values, **others):
+    return {"names": cells(*"abcd"), "data": cells(*values.T[:, :, None]), **others}
+
+
+def test_a_conn_condition_alone_keeps_each_sessions_clock(tmp_path):
+    values = series(0, 90)
+    numbers = np.r_[np.zeros(35), np.arange(6, 31), np.arange(1, 31)][:, None]
+    weights = cells(*[1.0 * (numbers > 0)] * 3, numbers, numbers)
+    variables = conn_file(values, conditionweights=weights, crop=0)
+    savemat(tmp_path / "ROI_Subject001_Condition001.mat", variables)
+    first, second = load(tmp_path).parcellations[0].runs[0]
+    assert np.flatnonzero(~first.kept_volumes).tolist() == [0, 1, 2, 3, 4]
+    assert first.values[5:] == pytest.approx(values[35:60], abs=1e-5)
+    assert second.values == pytest.approx(values[60:], abs=1e-5)
+
+
+def test_conn_never_crops_the_whole_series(tmp_path):
+    variables = conn_file(series(0), data_sessions=np.ones((30, 1)), crop=1)
+    savemat(tmp_path / "ROI_Subject001_Condition000.mat", variables)
+    assert clocks(load(tmp_path)) == [True]
+
+
+def test_conns_matrices_lose_the_sources_that_are_not_regions(tmp_path):
+    names = ["Grey Matter", "a", "b", "MotionMask", "c", "pulse"]
+    r = np.corrcoef(np.random.default_rng(0).normal(size=(6, 30)))
+    z = np.arctanh(r - np.diag([np.nan] * 6))
+    xyz = cells(*[np.ones((1, 3))] * 5, np.full((1, 3), np.nan))
+    variables = {"Z": z, "names": cells(*names), "xyz": xyz}
+    savemat(tmp_path / "resultsROI_Subject001_Condition001.mat", variables)
+    cohort = load(tmp_path)
+    assert cohort.parcellations[0].regions.labels == tuple("abc")
+    assert first_run(cohort).values[1, 2] == pytest.approx(r[2, 4], abs=1e-5)

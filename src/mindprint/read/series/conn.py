@@ -12,7 +12,7 @@ from mindprint.read.series.stored import Content, StackedScans, StoredFile, Stor
 WHOLE_SERIES = "Condition000"
 # Derivatives and frequency bands of the series, forty times their size.
 UNUSED_VARIABLES = ("d1data", "d2data", "fbdata")
-_NUISANCE = ("Grey Matter", "White Matter", "CSF", "Effect of ", "QC_", "QA_")
+_NUISANCE = ("Grey Matter", "White Matter", "CSF", "MotionMask", "Effect of ", "QC_", "QA_")
 
 
 def whole_series_path(path: Path) -> Path:
@@ -27,9 +27,10 @@ def holds_series(variables: dict[str, Any]) -> bool:
 
 def matrices(variables: dict[str, Any], file: StoredFile) -> Content:
     """Z is sources x targets (x people), and the sources are the first of the targets."""
-    names = tuple(map(str, variables["names"]))
-    values = as_float32(variables["Z"][:, : len(names)], file.path)
-    xyz_mm = _centres(variables, list(range(len(names))))
+    kept = _regions(variables, file)
+    names = tuple(str(variables["names"][i]) for i in kept)
+    values = as_float32(variables["Z"][np.ix_(kept, kept)], file.path)
+    xyz_mm = _centres(variables, kept)
     scans = [
         StoredScan(own, names, is_matrix=True, z_scale=1, xyz_mm=xyz_mm)
         for own in np.moveaxis(np.atleast_3d(values), 2, 0)
@@ -44,10 +45,7 @@ def series(variables: dict[str, Any], file: StoredFile) -> Content:
             f"{file.path} holds CONN's series before denoising. Use the files ROI_Subject*_"
             "Condition000.mat in results/preprocessing."
         )
-    names = [str(name) for name in variables["names"]]
-    kept = _regions(variables, names)
-    for name in np.delete(names, kept):
-        file.ledger.add("left out", f"CONN's {name} is not a region", code="not_a_region")
+    kept = _regions(variables, file)
     values = as_float32(np.column_stack([variables["data"][i] for i in kept]), file.path)
     if "conditionweights" in variables:
         weights = variables["conditionweights"]
@@ -57,34 +55,56 @@ def series(variables: dict[str, Any], file: StoredFile) -> Content:
     elif isinstance(conditions := variables.get("conditionsnames"), list) and len(conditions) > 1:
         reason = f"CONN's conditions {listing(conditions)} are pooled; --task picks one"
         file.ledger.add("noted", reason, code="conditions_pooled", caution=True)
-    sessions = np.ravel(variables.get("data_sessions", np.ones(len(values))))
-    # Old projects keep only a condition's own volumes in its file.
-    keeps_clock = len(sessions) == len(values) and not variables.get("crop")
-    if len(sessions) != len(values):
-        sessions = np.ones(len(values))
-    labels = tuple(names[i] for i in kept)
+    key = "ses"
+    sessions = np.ravel(variables.get("data_sessions", ()))
+    keeps_clock = len(sessions) == len(values)
+    if not keeps_clock:
+        # Old projects keep only a condition's own volumes in its file.
+        keeps_clock = not (len(sessions) or variables.get("crop"))
+        key = "run"
+        sessions = _runs(variables, len(values)) if keeps_clock else np.ones(len(values))
+    labels = tuple(str(variables["names"][i]) for i in kept)
     scans = []
     for session in np.unique(sessions):
         scan = StoredScan(values[sessions == session], labels, oriented=True)
-        scan.entities = {"ses": f"{session:g}"} if np.ptp(sessions) else {}
+        scan.entities = {key: f"{session:g}"} if np.ptp(sessions) else {}
         scan.keeps_clock = keeps_clock
         scan.xyz_mm = _centres(variables, kept)
         scans.append(scan)
     return [scan for scan in scans if not np.isnan(scan.values).all()] or scans[:1]
 
 
-def _regions(variables: dict[str, Any], names: list[str]) -> list[int]:
-    """A condition's file ends with the first-level covariates, which have no coordinates."""
-    end = len(names)
-    located = [i for i, xyz in enumerate(variables.get("xyz", ())) if np.isfinite(xyz).any()]
-    if "conditionweights" in variables and located:
-        sources = variables.get("source")
-        end = len(sources) if isinstance(sources, list) else located[-1] + 1
-    return [
-        i
-        for i, name in enumerate(names[:end])
-        if np.ndim(variables["data"][i]) == 1 and not name.startswith(_NUISANCE)
-    ]
+def _runs(variables: dict[str, Any], length: int) -> np.ndarray:
+    """Each volume's run, for a condition's file without the whole series beside it.
+
+    The fourth weight is each volume's number within its session, or 0 outside the condition. It
+    shows where the condition's sessions start, but not which of the project's they are.
+    """
+    weights = variables.get("conditionweights")
+    if not isinstance(weights, list) or len(weights) < 4:
+        return np.ones(length)
+    numbers = np.ravel(weights[3])
+    counts_volumes = len(numbers) == length and numbers.max() > 1 and not (numbers % 1).any()
+    if not counts_volumes:
+        return np.ones(length)
+    inside = np.flatnonzero(numbers)
+    starts = np.unique(inside + 1 - numbers[inside])
+    return np.searchsorted(starts, np.arange(length), side="right")
+
+
+def _regions(variables: dict[str, Any], file: StoredFile) -> list[int]:
+    """First-level covariates have NaN for coordinates. Noise masks may have several components."""
+    centres = variables.get("xyz", ())
+    unlocated = {i for i, xyz in enumerate(centres) if np.size(xyz) and np.isnan(xyz).all()}
+    covariates = unlocated if len(unlocated) < len(centres) else set()
+    kept = []
+    for i, name in enumerate(map(str, variables["names"])):
+        has_components = "Z" not in variables and np.ndim(variables["data"][i]) != 1
+        if i in covariates or has_components or name.startswith(_NUISANCE):
+            file.ledger.add("left out", f"CONN's {name} is not a region", code="not_a_region")
+        else:
+            kept.append(i)
+    return kept
 
 
 def _centres(variables: dict[str, Any], kept: list[int]) -> np.ndarray | None:

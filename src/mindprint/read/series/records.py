@@ -62,6 +62,11 @@ class Record:
         return repetition_time(self.sidecar, self.path)
 
     @property
+    def is_xcp_d(self) -> bool:
+        """It lists outliers only if it censors, which its linc mode does not by default."""
+        return self.flagged is not None or self.sidecar.get("SamplingFrequency") == "TR"
+
+    @property
     def may_be_shortened(self) -> bool:
         """Up to 0.5, giga_connectome removes volumes and says nothing; DPABI's B is scrubbing."""
         is_giga = self.sidecar.keys() == {"SamplingFrequency"} and _GIGA_STRATEGY.search(
@@ -124,9 +129,10 @@ def read_record(path: Path, companions: Companions, reading: Reading) -> Record:
     flagged = None
     if companions.outliers:
         table = read_program_table(companions.outliers, reading)
-        if FD not in table.cells:
+        # Later versions censor for other reasons too, and join all the reasons in "denoising".
+        if not (name := find_column(table.cells, "denoising", FD)):
             raise InputError(f"{table.path} lacks XCP-D's column {FD}. Move the file away.")
-        flagged = table.numbers(FD) > 0
+        flagged = table.numbers(name) > 0
     mean_fd = next((mean for mean in means if mean is not None), None)
     return Record(path, sidecar, mean_fd, flagged, acquired)
 

@@ -24,6 +24,9 @@ from mindprint.read.series.records import Companions, Record, read_record
 from mindprint.read.series.stored import MAX_STORED_REGIONS, StoredScan
 from mindprint.read.tables.regions import read_region_table
 
+# These pipelines keep nilearn's default estimator, Ledoit-Wolf.
+_SHRUNK_MATRICES = {"meas-PearsonCorrelation": "giga_connectome", "desc-PearsonNilearn": "C-PAC"}
+
 
 @dataclass(frozen=True, eq=False)
 class Scans:
@@ -155,11 +158,12 @@ def _on_their_clocks(
     runs: Sequence[Run], names: Sequence[Named], records: Sequence[Record], ledger: Ledger
 ) -> list[Run]:
     if runs[0].is_matrix:
-        if "meas-PearsonCorrelation" in names[0].path.name:
-            reason = "giga_connectome's matrices are shrunk; its series give plain correlations"
-            ledger.add("noted", reason, code="shrunk_matrices")
+        for mark, pipeline in _SHRUNK_MATRICES.items():
+            if mark in names[0].path.name:
+                reason = f"{pipeline}'s matrices are shrunk; its series give plain correlations"
+                ledger.add("noted", reason, code="shrunk_matrices")
         return list(runs)
-    if any(record.flagged is not None for record in records):
+    if any(record.is_xcp_d for record in records):
         reason = "XCP-D does not record dummy scans; if it removed any, subtract them from onsets"
         ledger.add("noted", reason, code="unknown_start")
     if any(record.may_be_shortened for record in records):
