@@ -93,3 +93,13 @@ def test_recall_is_as_uncertain_as_its_class_is_small():
     assert scoring.estimate(
         held, "recall", scoring.resample(held.rows, False, 0)
     ).ci_low == pytest.approx(0.566, abs=0.01)
+
+
+def test_each_of_many_shuffled_truths_gets_its_own_auc():
+    rng = np.random.default_rng(0)
+    truths = rng.integers(2, size=(300, 100))
+    outputs = rng.random((1, 100, 2))
+    found = METRICS["auc"](truths, outputs, np.ones((1, 100)))
+    assert found.shape == (300,)
+    expected = [roc_auc_score(truth, outputs[0, :, 1]) for truth in truths[:5]]
+    np.testing.assert_allclose(found[:5], expected)

@@ -100,7 +100,7 @@ def _pairs(
     positive: np.ndarray, scores: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the pairs of a positive and a negative: those in the right order, and all."""
-    if len(scores) == 1 and positive.size * len(weights) > _WORTH_POOLING:
+    if len(scores) == len(positive) == 1 and positive.size * len(weights) > _WORTH_POOLING:
         return _pairs_of_resamples(positive[0], scores[0], weights)
     order = np.argsort(scores, axis=1)
     scores, positive, weights = (
