@@ -58,6 +58,13 @@ def test_the_auc_of_many_resamples_equals_scikit_learns():
     np.testing.assert_allclose(METRICS["auc"](truth, outputs, counts)[:5], expected)
 
 
+def test_many_shuffled_truths_of_one_set_of_predictions_each_get_their_own_auc():
+    truths = RNG.integers(2, size=(1000, 300))
+    score = RNG.random(300)
+    found = METRICS["auc"](truths, np.column_stack([1 - score, score])[None], np.ones((1, 300)))
+    np.testing.assert_allclose(found[::100], [roc_auc_score(y, score) for y in truths[::100]])
+
+
 def test_a_score_below_chance_is_reported_as_it_is():
     y = RNG.normal(size=30)
     means = ((y.sum() - y) / 29)[:, None]

@@ -241,7 +241,7 @@ class _Predicting:
         edges = sum(len(regions) ** 2 // 2 for regions in self.cohort.regions.values())
         require_memory(
             16 * people**2
-            + 60 * sum(tested) * max(self.permutations, scoring.RESAMPLES)
+            + 60 * sum(tested) * self.permutations
             + 16 * max(tested) * edges,
             f"Predicting {people:,} people from {edges:,} edges",
             "Use fewer people, regions or permutations, or more folds.",
