@@ -38,6 +38,20 @@ def test_a_prediction_depends_on_neither_the_batch_nor_the_order_of_regions():
     np.testing.assert_allclose(reordered, expected, atol=1e-5)
 
 
+def test_a_site_numbered_like_a_gap_is_harmonised_whatever_its_column_is_called():
+    def scores(codes):
+        training, new = (
+            with_columns(one, loc=one.column("site").map(codes), site=None)
+            for one in (TRAINING, small(30, effect=0.3, seed=1))
+        )
+        settings = {"site": "loc", "harmonise": "combat", "cv": "kfold:2", **QUICK}
+        model = mindprint.predict(training, target="group", **settings).model
+        return mindprint.apply(model, new, explain="none").predictions["score"]
+
+    expected = scores({"site1": 1, "site2": 2, "site3": 3})
+    np.testing.assert_allclose(scores({"site1": 1, "site2": 2, "site3": 99}), expected, atol=1e-6)
+
+
 def test_people_who_were_trained_on_do_not_validate():
     result = mindprint.apply(MODEL, TRAINING)
     assert len(result.predictions) == 100

@@ -159,7 +159,7 @@ def test_adjusting_writes_no_covariate_into_filled_regions(rng, cleaning):
         lambda i, run: replace(run, values=run.values * (np.arange(12) >= (i % 3 == 0)))
     ).screened()
     model = mindprint.predict(cohort, target="dx", model="tree", **cleaning, **QUICK).model
-    only_gaps = cohort.keep(np.arange(120) % 3 == 0, "")
+    only_gaps = cohort.take(np.arange(0, 120, 3))
     info = SampleInfo.of(only_gaps, Roles(site="site", covariates=("age",)))
     cleaned = model.pipeline.cleaned(Samples(*measure_people(only_gaps, model.measures), info))
     assert np.ptp(cleaned[:, :11], axis=0).max() == 0

@@ -12,7 +12,7 @@ from mindprint.analyses.inputs import (
     related_to_training,
 )
 from mindprint.analyses.keywords import takes_keywords
-from mindprint.analyses.many_targets import Brevity, Targets, with_own_roles
+from mindprint.analyses.many_targets import Brevity, TargetRuns, with_own_roles
 from mindprint.analyses.results import Application, Result, Tables
 from mindprint.analyses.settings import ApplySettings
 from mindprint.catalogue.cleaning import note_unharmonised
@@ -50,7 +50,7 @@ from mindprint.explain.tables import explanation_tables
 from mindprint.features.combat import ComBat
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack
-from mindprint.runtime.caching import sharing
+from mindprint.runtime.caching import caching_across_targets
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.visits import with_changed_targets
@@ -135,8 +135,8 @@ def apply(
         found = own.model_copy(update={"target": None})
         return _Applying(model[str(own.target)], cohort, None, found, brevity)
 
-    with sharing():
-        return Targets(start, prepare_as_trained(cohort, settings, first), settings, each).run()
+    with caching_across_targets():
+        return TargetRuns(start, prepare_as_trained(cohort, settings, first), settings, each).run()
 
 
 class _Applying:

@@ -20,7 +20,8 @@ from mindprint.cohort.roles import Roles
 from mindprint.cohort.traits import find_traits
 from mindprint.errors import InputError
 from mindprint.evaluate import baselines, engine, scoring
-from mindprint.evaluate.engine import HeldOut, Inspector
+from mindprint.evaluate.engine import Inspector
+from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.latents import ActiveLatents, active_latents, note_collapse
 from mindprint.evaluate.motion import motion_tables
 from mindprint.evaluate.person_tests import chance_verdict, covariates_verdict, stratified
@@ -33,7 +34,7 @@ from mindprint.features.references import AlignedEigenvectors
 from mindprint.features.scaling import FillMissing
 from mindprint.models.outputs import outputs_from_logits
 from mindprint.models.protocols import HasHeldOutLogits
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.runtime.extras import require_extra
 from mindprint.runtime.workers import parallel_map
 from mindprint.samples.measures import FisherZ
@@ -119,7 +120,7 @@ class _Contrasting:
         in_features = self.cleaning.columns_in_features(self.people)
         refuse_copies(self.target, self.people.confounds, in_features)
         self.compared = self._one_per_family()
-        members = replace(cohort.keep(self.compared, ""), ledger=cohort.ledger)
+        members = cohort.take(np.flatnonzero(self.compared))
         self.traits = find_traits(members, settings.traits, roles.site).reindex(cohort.ids)
         self.samples = Samples(*measure_people(cohort, [FisherZ()]), self.people)
         self.sites = joint_codes(self.people.site)
@@ -255,11 +256,11 @@ class _Contrasting:
         return _Probe(CONNECTIVITY, masks, distances, [np.zeros(mask.sum()) for mask in masks], 0)
 
 
-def _test_features(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
+def _test_features(fitted: FittedPipeline, samples: Samples, fold: Fold) -> np.ndarray:
     return np.nan_to_num(fitted.pipeline.features(fitted.pipeline.cleaned(samples.take(fold.test))))
 
 
-def _training_outputs(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
+def _training_outputs(fitted: FittedPipeline, samples: Samples, fold: Fold) -> np.ndarray:
     """The ridge leaves each person out. The encoder does not, which only the training side sees."""
     ridge = fitted.pipeline.model
     assert isinstance(ridge, HasHeldOutLogits)

@@ -12,6 +12,7 @@ from mindprint.analyses.settings import (
     ApplySettings,
     CohortSettings,
     ConfoundSettings,
+    IdentifySettings,
     InspectSettings,
     PeopleSettings,
     PredictSettings,
@@ -30,7 +31,7 @@ from mindprint.datasets.anatomy import anatomy_table
 from mindprint.errors import InputError
 from mindprint.read.events import events_from_table, read_events
 from mindprint.read.region_choice import select_regions
-from mindprint.runtime.caching import cached, shared
+from mindprint.runtime.caching import cached, cached_across_targets
 from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
 from mindprint.samples.as_trained import filtered, wrong_count
 from mindprint.samples.finding_roles import find_roles
@@ -80,6 +81,7 @@ def prepare_as_trained(cohort: Cohort, settings: ApplySettings, model: TrainedMo
     """The chosen people, on a trained model's regions and in its band."""
     require_cohort(cohort)
     sessions = _sessions_to_apply(cohort, settings.sessions, model)
+    settings = settings.model_copy(update={"site": settings.site or model.site})
 
     def compute() -> Cohort:
         chosen = _choose_people(cohort.with_own_ledger(), settings, sessions)
@@ -87,8 +89,9 @@ def prepare_as_trained(cohort: Cohort, settings: ApplySettings, model: TrainedMo
             raise wrong_count(chosen, model.regions)
         return filtered(_recognised(as_trained(model, chosen), settings), model.band)
 
-    # The models of many targets differ at most in their sources.
-    return shared("as trained", (cohort, model.sources), compute).with_own_ledger()
+    # The models of many targets differ at most in their sources and site.
+    key = (cohort, model.sources, settings.site)
+    return cached_across_targets("as trained", key, compute).with_own_ledger()
 
 
 def anatomy_of(cohort: Cohort, settings: PeopleSettings) -> pd.DataFrame:
@@ -99,7 +102,7 @@ def anatomy_of(cohort: Cohort, settings: PeopleSettings) -> pd.DataFrame:
         return anatomy_table(cohort.regions, notes, settings.anatomy, settings.networks), notes
 
     key = (*cohort.regions.items(), settings.anatomy, settings.networks)
-    table, notes = shared("anatomy", key, compute)
+    table, notes = cached_across_targets("anatomy", key, compute)
     cohort.ledger.entries.extend(notes.entries)
     return table
 
@@ -155,7 +158,7 @@ def related_to_training(
         )
         return set().union(*(training_people(model, related) for model in models))
 
-    known = shared("learnt from", (cohort, *models, roles.family), learnt_from)
+    known = cached_across_targets("learnt from", (cohort, *models, roles.family), learnt_from)
     return units[people].isin(units[list(known)]).to_numpy()
 
 
@@ -234,16 +237,22 @@ def _choose_people(cohort: Cohort, settings: PeopleSettings, sessions: Sessions)
     return changes(cohort) if sessions == "change" else cohort
 
 
+def _named_site(settings: PeopleSettings) -> str | None:
+    if isinstance(settings, ConfoundSettings | ApplySettings | IdentifySettings):
+        return settings.site
+    return None
+
+
 def _label_columns(settings: PeopleSettings) -> list[str]:
     """Columns in which 99 is as good a label as any."""
-    site = settings.site if isinstance(settings, ConfoundSettings) else None
+    site = _named_site(settings)
     folds = settings.hold_out if isinstance(settings, SupervisedSettings) else None
     return [name for name in (site, folds) if name and name.casefold() != NONE]
 
 
 def _sites(cohort: Cohort, settings: PeopleSettings) -> np.ndarray | None:
     """For recognition, to which a small site could otherwise look like one person."""
-    named = settings.site if isinstance(settings, ConfoundSettings) else None
+    named = _named_site(settings)
     table = cohort.participants
     name = find_column(table, named or NONE) or column_about(table, "site")
     return None if name is None else table[name].to_numpy()

@@ -19,7 +19,7 @@ from mindprint.evaluate.discoveries import PREFIXES, finding, with_discoveries
 from mindprint.evaluate.person_tests import DEFAULT_PERMUTATIONS, shuffled_p
 from mindprint.evaluate.table_checks import GivesTargetAway
 from mindprint.evaluate.verdicts import LEVEL
-from mindprint.runtime.caching import sharing
+from mindprint.runtime.caching import caching_across_targets
 from mindprint.runtime.workers import map_in_runs
 from mindprint.saving.trained import ModelSet, models_in
 from mindprint.stats.fdr import q_values
@@ -47,7 +47,7 @@ class OneTarget(Protocol):
 
 
 @runtime_checkable
-class Refits(Protocol):
+class RefitsShuffles(Protocol):
     def refitted_p(self, count: int, seed: int) -> float:
         """The p-value against chance, from this many complete refits."""
 
@@ -70,7 +70,7 @@ def with_own_roles(settings: S, target: str) -> S:
 
 
 @dataclass(frozen=True, eq=False)
-class Targets:
+class TargetRuns:
     """`each` has every target's settings. The `optional` ones, a pattern's, may be left out.
 
     With `all_in_full`, none is run briefly. `cohort` holds everyone whom any target may take.
@@ -90,7 +90,7 @@ class Targets:
             total, least = _FIRST_SHUFFLES
             first = int(np.clip(total // len(self.each), least, DEFAULT_PERMUTATIONS))
             brevity = Brevity(first, tuple(self.each), explains)
-        with sharing():
+        with caching_across_targets():
             parts = self._run_each(self._in_order(), brevity)
             parts = {name: parts[name] for name in self.each if name in parts}
             tallies = self._tallies(parts)
@@ -202,7 +202,7 @@ def _run_one(
 
 def _refitted_p(start: Start, settings: Any, count: int, seed: int) -> float:
     one = start(settings, None)
-    assert isinstance(one, Refits)
+    assert isinstance(one, RefitsShuffles)
     return one.refitted_p(count, seed)
 
 

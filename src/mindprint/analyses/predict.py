@@ -16,7 +16,7 @@ from mindprint.analyses.inputs import (
     without_reference,
 )
 from mindprint.analyses.keywords import takes_keywords
-from mindprint.analyses.many_targets import Brevity, Targets, note_no_target, with_own_roles
+from mindprint.analyses.many_targets import Brevity, TargetRuns, note_no_target, with_own_roles
 from mindprint.analyses.results import Prediction, Result, Tables
 from mindprint.analyses.settings import PredictSettings
 from mindprint.analyses.stacked import Stacked, with_sources
@@ -67,7 +67,7 @@ from mindprint.explain.source_scores import SourceScores
 from mindprint.explain.sources import split_explanations
 from mindprint.features.connectivity import KINDS
 from mindprint.features.layout import column_slices
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import require_memory
 from mindprint.samples.measures import Measure, WholeSeries
@@ -118,7 +118,7 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Result[PredictSetti
     optional = frozenset(name for name, is_named in named.items() if not is_named)
     each = _settings_of_each(prepared, settings, named)
     asks_to_explain = bool(settings.explain) and "none" not in settings.explain
-    many = Targets(start, prepared, settings, each, optional, asks_to_explain).run()
+    many = TargetRuns(start, prepared, settings, each, optional, asks_to_explain).run()
     many.tables.update(motion_tables(prepared))
     return many
 
@@ -451,7 +451,7 @@ class _Predicting:
         return [above_chance, beyond]
 
     def _trained(
-        self, main: Candidate, final: Fitted, held: HeldOut, above_chance: str
+        self, main: Candidate, final: FittedPipeline, held: HeldOut, above_chance: str
     ) -> TrainedModel:
         typical = typical_scores(held.truth, held.outputs)
         if final.held_out is not None:

@@ -19,7 +19,7 @@ from mindprint.errors import InputError, listing
 from mindprint.evaluate.table_checks import table_source
 from mindprint.evaluate.targets import find_target
 from mindprint.explain.sources import member_baseline, member_explainer, member_name
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.stack import Stack, as_sources
 from mindprint.pipeline.stacking import LEAST_UNITS
 from mindprint.samples.samples import Samples
@@ -85,7 +85,7 @@ class Stacked(Supervised):
         )
         return Stack((), None, members=members)
 
-    def parts(self, main: Candidate, final: Fitted) -> list[Part | None]:
+    def parts(self, main: Candidate, final: FittedPipeline) -> list[Part | None]:
         if not any(final.members):
             names = listing(source.name for source in self.sources)
             raise InputError(f"Too few people, of some class, have {names} to learn from.")
@@ -110,7 +110,7 @@ class Stacked(Supervised):
             found.append(Explaining(name, look.explainer, look, samples.X[:, place] >= 0))
         return found
 
-    def trained(self, main: Candidate, final: Fitted, above_chance: str) -> TrainedModel:
+    def trained(self, main: Candidate, final: FittedPipeline, above_chance: str) -> TrainedModel:
         rows = self._final_rows
         places = range(len(self.sources))
         baselines = [member_baseline(final, main.samples, rows, place) for place in places]

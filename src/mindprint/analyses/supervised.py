@@ -50,7 +50,7 @@ from mindprint.explain.networks import (
 from mindprint.explain.sources import column_tables, split_explanations
 from mindprint.explain.tables import explanation_tables, explanations_of
 from mindprint.features.layout import Layout
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.measures import FisherZ, Measure
 from mindprint.samples.samples import Samples
@@ -85,7 +85,7 @@ class Part(NamedTuple):
 
     supervised: "Supervised"
     candidate: Candidate
-    final: Fitted
+    final: FittedPipeline
     places: np.ndarray
 
     def own(self, held: HeldOut) -> HeldOut:
@@ -134,7 +134,7 @@ class Supervised:
         methods = self.settings.explain
         return "none" not in methods and (is_main or bool(methods))
 
-    def parts(self, main: Candidate, final: Fitted) -> list[Part | None]:
+    def parts(self, main: Candidate, final: FittedPipeline) -> list[Part | None]:
         """For each source; None for one that too few people had to be fitted."""
         return [Part(self, main, final, np.arange(len(self.names)))]
 
@@ -230,7 +230,7 @@ class Supervised:
     def carrier_tables(
         self,
         main: Candidate,
-        final: Fitted,
+        final: FittedPipeline,
         held: HeldOut,
         explanation: Explanation,
         measure: Callable[[tuple[Measure, ...]], Samples],
@@ -271,12 +271,12 @@ class Supervised:
     def _networks(self, samples: Samples) -> NetworkIndex:
         return NetworkIndex(FeatureIndex(samples.layout, self.cohort.regions), self._anatomy)
 
-    def final_fit(self, candidate: Candidate) -> Fitted:
+    def final_fit(self, candidate: Candidate) -> FittedPipeline:
         return engine.fit_on_everyone(
             candidate.pipeline, candidate.samples, self.target, self._final_rows
         )
 
-    def trained(self, main: Candidate, final: Fitted, above_chance: str) -> TrainedModel:
+    def trained(self, main: Candidate, final: FittedPipeline, above_chance: str) -> TrainedModel:
         rows = self._final_rows
         return self._trained(
             main,

@@ -221,7 +221,7 @@ class Cohort:
         """A copy that an analysis may add ledger rows and sources to."""
         return replace(self, ledger=self.ledger.copy(), sources=dict(self.sources))
 
-    def keep(self, kept: np.ndarray | pd.Series, reason: str, code: str = "not_kept") -> "Cohort":
+    def keep(self, kept: np.ndarray | pd.Series, reason: str, code: str) -> "Cohort":
         """The people for whom `kept` is true; the others get a ledger row with `reason`."""
         mask = np.asarray(kept, dtype=bool)
         if not mask.any():

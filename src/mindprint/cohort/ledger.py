@@ -35,7 +35,7 @@ class Ledger:
         action: Action,
         reason: str,
         *,
-        code: str = "",
+        code: str,
         caution: bool = False,
         **about: str | None,
     ) -> None:

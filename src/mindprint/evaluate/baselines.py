@@ -12,7 +12,7 @@ from mindprint.evaluate.targets import Target
 from mindprint.features.covariates import CovariateDesign
 from mindprint.models.outputs import model_outputs
 from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.samples import SampleInfo, Samples
@@ -24,7 +24,9 @@ _EXTERNAL_SCHEME = f"kfold:5:{_MOST_REPEATS}"
 _LOGIT_LIMIT = 7.0
 
 
-def leave_one_out_outputs(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray | None:
+def leave_one_out_outputs(
+    fitted: FittedPipeline, samples: Samples, fold: Fold
+) -> np.ndarray | None:
     """An inspector. The ridge and stacks have their training side's held-out outputs for free."""
     return fitted.held_out
 

@@ -12,7 +12,7 @@ from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.splits import Fold
 from mindprint.evaluate.targets import Target
 from mindprint.models.training_set import FitsTogether
-from mindprint.pipeline.fitting import FitRequest, Fitted, fit_all
+from mindprint.pipeline.fitting import FitRequest, FittedPipeline, fit_all
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack
 from mindprint.pipeline.stacking import fit_stack
@@ -27,7 +27,7 @@ _STACKED_BYTES = 3e8
 _COPIES_PER_FOLD = 4
 
 T = TypeVar("T")
-Look = Callable[[Fitted, Samples, Fold], T]
+Look = Callable[[FittedPipeline, Samples, Fold], T]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +76,16 @@ def cross_validate(
 
 def fit_on_everyone(
     pipeline: Pipeline, samples: Samples, target: Target, rows: np.ndarray
-) -> Fitted:
+) -> FittedPipeline:
     _fold_bytes(pipeline, samples, rows)
     fits = _fit(pipeline, samples, [FitRequest(rows, target.labels(rows)[rows])])
     (fitted,) = track(fits, "Fitting on everyone", 1)
     return fitted
 
 
-def _fit(pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]) -> Iterator[Fitted]:
+def _fit(
+    pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]
+) -> Iterator[FittedPipeline]:
     if isinstance(pipeline, Stack):
         return fit_stack(pipeline, samples, fits)
     return fit_all(pipeline, samples, fits)

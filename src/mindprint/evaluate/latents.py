@@ -7,14 +7,14 @@ import pandas as pd
 from mindprint.cohort import Ledger
 from mindprint.evaluate.splits import Fold
 from mindprint.models.protocols import HasLatents
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.samples.samples import Samples
 
 # The dimensions in use in each of an autoencoder's spaces.
 ActiveLatents = dict[str, int]
 
 
-def active_latents(fitted: Fitted, samples: Samples, fold: Fold) -> list[ActiveLatents]:
+def active_latents(fitted: FittedPipeline, samples: Samples, fold: Fold) -> list[ActiveLatents]:
     parts = (*fitted.pipeline.steps, fitted.pipeline.model)
     return [part.active_latents_ for part in parts if isinstance(part, HasLatents)]
 

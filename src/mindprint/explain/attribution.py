@@ -20,7 +20,7 @@ from mindprint.features.scaling import Rescale, column_means
 from mindprint.models.base import LinearModel
 from mindprint.models.outputs import linear_weights, model_logits, model_outputs, trees_of
 from mindprint.models.protocols import MayReadMatrices
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import memory_limit_bytes
 from mindprint.runtime.randomness import Stream, generator
@@ -69,7 +69,9 @@ class Explainer:
         """Whether everyone's attribution to every edge, twice over, leaves memory to spare."""
         return 8 * self.n_samples * len(self.feature_index.first) <= memory_limit_bytes() // 2
 
-    def __call__(self, fitted: Fitted, samples: Samples, fold: Fold) -> dict[str, Attributions]:
+    def __call__(
+        self, fitted: FittedPipeline, samples: Samples, fold: Fold
+    ) -> dict[str, Attributions]:
         baseline = training_baseline(fitted, samples, fold.train)
         found = self.explain(fitted.pipeline, baseline, samples.take(fold.test))
         return {method: replace(part, rows=fold.test[part.rows]) for method, part in found.items()}
@@ -226,7 +228,7 @@ class Explainer:
         return np.array(curves)
 
 
-def training_baseline(fitted: Fitted, samples: Samples, train: np.ndarray) -> np.ndarray:
+def training_baseline(fitted: FittedPipeline, samples: Samples, train: np.ndarray) -> np.ndarray:
     """The training side's mean cleaned features: the background of every method."""
     pipeline = fitted.pipeline
     if not pipeline.model_takes_cleaned:

@@ -7,17 +7,17 @@ from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.models.base import LinearModel
 from mindprint.models.outputs import linear_weights
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.runtime.arrays import pieces
 
 
-def _keeps_columns(fitted: Fitted) -> bool:
+def _keeps_columns(fitted: FittedPipeline) -> bool:
     """Whether each input of the model is still about one edge or region."""
     return all(branch.output.unit == branch.cleaned.unit for branch in fitted.pipeline.branches)
 
 
 def weight_table(
-    fitted: Fitted, feature_index: FeatureIndex, outputs: list[str]
+    fitted: FittedPipeline, feature_index: FeatureIndex, outputs: list[str]
 ) -> pd.DataFrame | None:
     """Weights beside the pattern cov(feature, output) / var(output) of Haufe et al. 2014.
 

@@ -9,7 +9,7 @@ from mindprint.evaluate.splits import Fold
 from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.models.cpm import SelectsEdges
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.samples.samples import Samples
 
@@ -51,9 +51,9 @@ class Selections:
         return tables
 
 
-def _selected_edges(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
+def _selected_edges(fitted: FittedPipeline, samples: Samples, fold: Fold) -> np.ndarray:
     return np.asarray(spread_columns(fitted.pipeline, fitted.pipeline.model.selected_[None])[0])
 
 
-def _kept_columns(fitted: Fitted, samples: Samples, fold: Fold) -> np.ndarray:
+def _kept_columns(fitted: FittedPipeline, samples: Samples, fold: Fold) -> np.ndarray:
     return np.asarray(fitted.pipeline.branches[0].kept)

@@ -16,7 +16,7 @@ from mindprint.evaluate.tables import Scored
 from mindprint.explain.game import contrasts
 from mindprint.models.combiner import has_source
 from mindprint.models.outputs import outputs_from_logits
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.stack import Stack, as_sources
 from mindprint.samples.samples import Samples
 from mindprint.samples.sources import Source
@@ -43,7 +43,7 @@ def source_shares(stack: Stack, logits: np.ndarray) -> np.ndarray:
     return np.asarray(weights[..., None] * (logits - stack.model.centres))
 
 
-def _parts(fitted: Fitted, samples: Samples, fold: Fold) -> _Parts:
+def _parts(fitted: FittedPipeline, samples: Samples, fold: Fold) -> _Parts:
     stack = fitted.pipeline
     assert isinstance(stack, Stack)
     logits = stack.source_logits(samples.take(fold.test))

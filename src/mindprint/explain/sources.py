@@ -11,7 +11,7 @@ from mindprint.explain.attribution import Attributions, Explainer, training_base
 from mindprint.explain.fingerprints import Explanation
 from mindprint.models.protocols import HasGradients
 from mindprint.models.training_set import HoldsOut
-from mindprint.pipeline.fitting import Fitted
+from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack, as_sources
 from mindprint.samples.samples import Samples
@@ -26,7 +26,7 @@ class MemberExplainer:
     explainer: Explainer
 
     def __call__(
-        self, fitted: Fitted, samples: Samples, fold: Fold
+        self, fitted: FittedPipeline, samples: Samples, fold: Fold
     ) -> dict[str, Attributions] | None:
         assert isinstance(fitted.pipeline, Stack)
         baseline = member_baseline(fitted, samples, fold.train, self.source)
@@ -103,7 +103,9 @@ def _source_of(explanation: Explanation) -> str:
     return str(explanation.region_table["parcellation"].iloc[0])
 
 
-def member_baseline(fitted: Fitted, samples: Samples, train: np.ndarray, source: int) -> np.ndarray:
+def member_baseline(
+    fitted: FittedPipeline, samples: Samples, train: np.ndarray, source: int
+) -> np.ndarray:
     """The training mean of a member's cleaned features; empty if it was not fitted."""
     samples = as_sources(samples)
     member = fitted.members[source]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mindprint.models.ridge_solver import SharedColumns
-from mindprint.runtime.caching import is_sharing, remembered, shared
+from mindprint.runtime.caching import cached_across_targets, caches_across_targets, remembered
 from mindprint.runtime.limits import memory_limit_bytes
 
 _MOST_ARRAYS = 4
@@ -16,10 +16,12 @@ _SPECTRA_BYTES = 2**27
 
 
 def columns_of(X: np.ndarray, device: str) -> SharedColumns:
-    if not is_sharing():
+    if not caches_across_targets():
         return SharedColumns(X, device)
     # What is kept holds on to `X`, so no other array can take its id.
-    return shared("columns", (id(X), device), lambda: _ReusedColumns(X, device), _MOST_ARRAYS)
+    return cached_across_targets(
+        "columns", (id(X), device), lambda: _ReusedColumns(X, device), _MOST_ARRAYS
+    )
 
 
 class _ReusedColumns(SharedColumns):
@@ -35,7 +37,9 @@ class _ReusedColumns(SharedColumns):
 
     def _products(self) -> np.ndarray:
         """Taken from the largest such matrix so far, but for the rows that it lacks."""
-        largest: dict[str, Any] = shared("products", (self.X.shape[1], self.X.dtype), dict)
+        largest: dict[str, Any] = cached_across_targets(
+            "products", (self.X.shape[1], self.X.dtype), dict
+        )
         places = _places(self._digests, largest.get("digests", []))
         new = np.flatnonzero(places < 0)
         if 2 * len(new) > len(places):

@@ -28,7 +28,7 @@ class FitRequest:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedPipeline:
     """A fitted pipeline with what its model was trained on, and any shuffles' test outputs.
 
     `held_out` has the training samples' outputs, where a fit leaves each out at no cost. A stack
@@ -39,11 +39,13 @@ class Fitted:
     training: TrainingSet
     null_outputs: np.ndarray | None = None
     held_out: np.ndarray | None = None
-    members: tuple["Fitted | None", ...] = ()
+    members: tuple["FittedPipeline | None", ...] = ()
     refits: Refits | None = None
 
 
-def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]) -> Iterator[Fitted]:
+def fit_all(
+    pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]
+) -> Iterator[FittedPipeline]:
     """Fit a copy of the pipeline for each fit, sharing work where the estimators can."""
     infos = [samples.info.take(fit.train) for fit in fits]
     partial, sets = _up_to_the_model(pipeline, samples, fits, infos)
@@ -56,19 +58,19 @@ def fit_all(pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]) ->
     for own, training, (model, null_outputs) in zip(partial, sets, models, strict=True):
         is_free = isinstance(model, HasHeldOutLogits) and pipeline.holds_out
         held_out = outputs_from_logits(model, model.held_out_) if is_free else None
-        yield Fitted(replace(own, model=model), training, null_outputs, held_out)
+        yield FittedPipeline(replace(own, model=model), training, null_outputs, held_out)
 
 
 def fit_holding_out(
     pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]
-) -> Iterator[Fitted]:
+) -> Iterator[FittedPipeline]:
     """As `fit_all`, with `refits`, for a pipeline that `holds_out`."""
     infos = [samples.info.take(fit.train) for fit in fits]
     partial, sets = _up_to_the_model(pipeline, samples, fits, infos)
     nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
     models = pipeline.model.fit_held_out(sets, nulls)
     for own, training, (model, refits) in zip(partial, sets, models, strict=True):
-        yield Fitted(replace(own, model=model), training, refits=refits)
+        yield FittedPipeline(replace(own, model=model), training, refits=refits)
 
 
 def _up_to_the_model(

@@ -10,7 +10,7 @@ from mindprint.models.combiner import Combiner
 from mindprint.models.inner_folds import inner_folds
 from mindprint.models.link import as_outputs
 from mindprint.models.training_set import Refits, TrainingSet, with_shuffles
-from mindprint.pipeline.fitting import FitRequest, Fitted, fit_all, fit_holding_out
+from mindprint.pipeline.fitting import FitRequest, FittedPipeline, fit_all, fit_holding_out
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack, as_sources
 from mindprint.samples.samples import Samples
@@ -20,7 +20,9 @@ LEAST_UNITS = 6
 _LEAST_PER_CLASS = 2
 
 
-def fit_stack(stack: Stack, samples: Samples, fits: Sequence[FitRequest]) -> Iterator[Fitted]:
+def fit_stack(
+    stack: Stack, samples: Samples, fits: Sequence[FitRequest]
+) -> Iterator[FittedPipeline]:
     """As `fit_all`. Every shuffle refits the members and their weights alike."""
     samples = as_sources(samples)
     is_classes = is_classifier(stack.parts[0].model)
@@ -42,7 +44,7 @@ def fit_stack(stack: Stack, samples: Samples, fits: Sequence[FitRequest]) -> Ite
         fitted = replace(
             stack, model=combiner.first(), members=tuple(one and one.pipeline for one in members)
         )
-        yield Fitted(
+        yield FittedPipeline(
             fitted,
             TrainingSet(samples.X, fit.train, fit.y, samples.info.groups[fit.train]),
             null_outputs,
@@ -67,7 +69,7 @@ def _gathered(
 
 def _fit_member(
     member: Pipeline, samples: SourceSamples, source: int, fits: Sequence[FitRequest]
-) -> Iterator[Fitted | None]:
+) -> Iterator[FittedPipeline | None]:
     """Fitted on those who have the source, or None where they are too few to learn from."""
     part = samples.parts[source]
     own = [_narrowed(fit, samples, source) for fit in fits]
@@ -98,7 +100,7 @@ def _can_learn(member: Pipeline, groups: np.ndarray, y: np.ndarray, everyone: np
 
 def _with_inner_folds(
     member: Pipeline, samples: Samples, fits: Sequence[FitRequest]
-) -> Iterator[Fitted]:
+) -> Iterator[FittedPipeline]:
     for fit in fits:
         folds = inner_folds(samples.info.groups[fit.train], fit.y)
         inner = [FitRequest(fit.train[~out], fit.y[~out]) for out in folds]

@@ -28,17 +28,19 @@ def cached(key: Hashable, compute: Callable[[], T]) -> T:
 
 
 @contextmanager
-def sharing() -> Iterator[None]:
-    """Within the block, `shared` remembers too: memory that pays only with many targets."""
+def caching_across_targets() -> Iterator[None]:
+    """Within the block, `cached_across_targets` remembers too, which pays only with many."""
     with caching(), _opened(_shelves):
         yield
 
 
-def is_sharing() -> bool:
+def caches_across_targets() -> bool:
     return _shelves.get() is not None
 
 
-def shared(shelf: str, key: Hashable, compute: Callable[[], T], most: int = _MOST_KEPT) -> T:
+def cached_across_targets(
+    shelf: str, key: Hashable, compute: Callable[[], T], most: int = _MOST_KEPT
+) -> T:
     """As `cached`. Each `shelf` keeps its own latest results."""
     shelves = _shelves.get()
     if shelves is None:

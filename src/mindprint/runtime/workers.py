@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 from mindprint.errors import InputError
-from mindprint.runtime.caching import sharing
+from mindprint.runtime.caching import caching_across_targets
 from mindprint.runtime.progress import track
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ def map_in_runs(task: Callable[[T], R], items: Sequence[T], label: str) -> Itera
 
 
 def _run_of(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    with sharing():
+    with caching_across_targets():
         return list(map(task, items))
 
 

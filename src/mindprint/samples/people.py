@@ -8,7 +8,7 @@ from mindprint.cohort import Cohort, Run
 from mindprint.cohort.sessions import by_session
 from mindprint.features.layout import Layout, block_columns
 from mindprint.runtime.arrays import allocate
-from mindprint.runtime.caching import cached, shared
+from mindprint.runtime.caching import cached, cached_across_targets
 from mindprint.runtime.workers import on_threads
 from mindprint.samples.measures import Measure, PersonScans, SquareRoot
 from mindprint.samples.run_grid import RunGrid
@@ -29,7 +29,9 @@ def measure_people(
     def compute() -> np.ndarray:
         X = allocate(len(cohort), sum(block.width for block in layout))
         roots = _known_roots()
-        earlier: dict[object, np.ndarray] = shared("measured", (grid, cohort.is_change), dict)
+        earlier: dict[object, np.ndarray] = cached_across_targets(
+            "measured", (grid, cohort.is_change), dict
+        )
 
         def measured(measure: Measure, scans: PersonScans) -> np.ndarray:
             known = roots.get(scans.runs) if measure == SquareRoot() else None

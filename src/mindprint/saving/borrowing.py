@@ -12,7 +12,7 @@ from mindprint.cohort import Cohort, Ledger
 from mindprint.cohort.columns import find_column, plain_name
 from mindprint.errors import InputError, listing
 from mindprint.evaluate.targets import Target, refuse_copies
-from mindprint.runtime.caching import shared
+from mindprint.runtime.caching import cached_across_targets
 from mindprint.samples.sources import Source
 from mindprint.saving.model_files import load_model
 from mindprint.saving.new_people import TRAINED_ON, lent_table, output_names
@@ -64,7 +64,9 @@ def with_lent_tables(
             raise InputError(
                 f"Either both {name} and this analysis take --sessions change, or neither."
             )
-        lent, notes = shared("lent", models, partial(_lent_with_notes, name, models, whole))
+        lent, notes = cached_across_targets(
+            "lent", models, partial(_lent_with_notes, name, models, whole)
+        )
         cohort.ledger.entries.extend(notes.entries)
         table = lent.reindex(cohort.ids)
         is_known = np.isin(units, units[table[TRAINED_ON].eq(1) | related[name]])

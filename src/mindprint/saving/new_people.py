@@ -15,7 +15,7 @@ from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather
 from mindprint.explain.sources import member_explainer, member_name
 from mindprint.pipeline.stack import Stack
-from mindprint.runtime.caching import shared, sharing
+from mindprint.runtime.caching import cached_across_targets, caching_across_targets
 from mindprint.samples.as_trained import aligned, filtered, with_tables_of
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.sources import measure_sources, with_a_source
@@ -101,7 +101,7 @@ def lent_table(
 ) -> pd.DataFrame:
     """By id: the models' predicted numbers or classes' logits, and who trained any of them."""
     try:
-        with sharing():
+        with caching_across_targets():
             tables, marks, ledgers = zip(*(_lent(model, cohort) for model in models), strict=True)
     except InputError as error:
         raise InputError(f"The {name} cannot take these data. {error}") from None
@@ -118,7 +118,7 @@ def _lent(model: TrainedModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Series,
 
     # The models of one lender differ at most in their sources.
     regions = tuple((name, own.labels) for name, own in model.regions.items())
-    own = shared("as lent", (cohort, regions, model.band, model.sources), prepared)
+    own = cached_across_targets("as lent", (cohort, regions, model.band, model.sources), prepared)
     if find_column(own.participants, model.target):
         # A model of change may adjust for its target's baseline.
         own = with_changed_targets(own, [model.target])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mindprint.cohort import Cohort, Ledger
 from mindprint.features.scaling import column_means
-from mindprint.runtime.caching import shared
+from mindprint.runtime.caching import cached_across_targets
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.likeness import WIDEST
 from mindprint.samples.recognition import find_known
@@ -81,7 +81,7 @@ class Signatures:
                 np.unique(_digests(X)[rows]),
             )
 
-        return shared("signatures", (_scans(cohort), rows.tobytes()), compute)
+        return cached_across_targets("signatures", (_scans(cohort), rows.tobytes()), compute)
 
     def trained_on(self, cohort: Cohort, samples: Samples) -> np.ndarray:
         """Which of the cohort's `samples` are of a training person.
@@ -98,7 +98,9 @@ class Signatures:
             return np.asarray(self.connections.matches(X) | self.time_courses.matches(courses))
 
         key = (_scans(cohort), self.connections.bits.tobytes(), self.time_courses.bits.tobytes())
-        found = with_known_ids(is_copy | shared("alike", key, alike), has_id, cohort.ledger)
+        found = with_known_ids(
+            is_copy | cached_across_targets("alike", key, alike), has_id, cohort.ledger
+        )
         return pd.Series(found, index=cohort.ids)[samples.info.person].to_numpy()
 
 
