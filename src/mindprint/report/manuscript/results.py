@@ -37,6 +37,10 @@ _CLAIMS = {
     "groups_differ": ("The overall test was significant", "The overall test was not significant"),
     "subtypes_exist": ("There was evidence of subtypes", "There was no evidence of subtypes"),
 }
+_LATENT_CLAIMS = (
+    "The latents told the groups apart",
+    "The latents were not shown to tell the groups apart",
+)
 
 
 def result_sentences(result: Result[Any], page: Page) -> Iterator[str]:
@@ -121,6 +125,8 @@ def _verdicts(result: Result[Any]) -> Iterator[str]:
             yield f"Scores {found} between {groups} (corrected {p_is(verdict['p_value'])})."
             continue
         yes, no = _CLAIMS[question]
+        if (result.analysis, question) == ("contrast", "above_chance"):
+            yes, no = _LATENT_CLAIMS
         claim = yes if verdict["answer"] == "yes" else no
         if question == "beyond_covariates":
             metric = verdict["metric"]
