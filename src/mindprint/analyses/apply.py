@@ -54,6 +54,7 @@ from mindprint.runtime.caching import caching_across_targets
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.visits import with_changed_targets
+from mindprint.samples.window_measures import window_measures
 from mindprint.samples.windows import Windows
 from mindprint.saving.new_people import explain_stack, info_as_trained, samples_for, was_trained_on
 from mindprint.saving.trained import ModelSet, TrainedModel, models_in
@@ -418,7 +419,7 @@ def _of_windows(
         truth = class_numbers(states, model.classes)
     elif column := _true_column(model, events.details, settings):
         truth = scorable_numbers(windows, number_column(events, column))
-    samples = windows.samples(model.measures)
+    samples = windows.samples(window_measures(model.measures))
     task = _Task(model.pipeline, samples, windows.names(), truth, windows=windows)
     if are_known:
         return task

@@ -45,6 +45,7 @@ from mindprint.samples.window_measures import (
     WhitenedSeries,
     WindowMeasure,
     WindowSeries,
+    window_measures,
 )
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.samples.windows import Windows
@@ -179,7 +180,7 @@ class _Decoding:
         if not settings.leak and not self._leaks(main.recipe):
             general = self._candidate(main.recipe, known_events=False)
             if self.target.classes:
-                measures = main.recipe.measures
+                measures = window_measures(main.recipe.measures)
                 tables |= time_course(
                     general.pipeline, measures, main.samples, self.windows, self.target, folds
                 )
@@ -238,7 +239,7 @@ class _Decoding:
         return Scheme(of_people.name, tested, of_people.cells[person])
 
     def _candidate(self, recipe: Recipe, known_events: bool) -> Candidate:
-        samples, _ = self.samples(recipe.measures)
+        samples, _ = self.samples(window_measures(recipe.measures))
         options = Options(
             len(self.target.classes or ()),
             self.settings.seed,
@@ -258,7 +259,7 @@ class _Decoding:
         resamples: scoring.Resamples,
     ) -> list[Scored]:
         name = candidate.recipe.name
-        _, shifted = self.samples(candidate.recipe.measures)
+        _, shifted = self.samples(window_measures(candidate.recipe.measures))
         control = engine.cross_validate(
             candidate.pipeline, shifted, self.target, folds, label=f"Fitting {name}'s control"
         )

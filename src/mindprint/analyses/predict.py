@@ -70,12 +70,13 @@ from mindprint.features.layout import column_slices
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import require_memory
-from mindprint.samples.measures import Measure, WholeSeries
+from mindprint.samples.measures import Measure, WholeSeries, person_measures
 from mindprint.samples.people import measure_people
 from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.sources import Source, SourceSamples, measure_sources
 from mindprint.samples.visits import require_subtractable
+from mindprint.samples.window_measures import window_measures
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.samples.windows import Windows
 from mindprint.saving.borrowing import open_lenders
@@ -240,9 +241,7 @@ class _Predicting:
         people = len(self.cohort)
         edges = sum(len(regions) ** 2 // 2 for regions in self.cohort.regions.values())
         require_memory(
-            16 * people**2
-            + 60 * sum(tested) * self.permutations
-            + 16 * max(tested) * edges,
+            16 * people**2 + 60 * sum(tested) * self.permutations + 16 * max(tested) * edges,
             f"Predicting {people:,} people from {edges:,} edges",
             "Use fewer people, regions or permutations, or more folds.",
         )
@@ -356,7 +355,7 @@ class _Predicting:
 
     def _candidate(self, recipe: Recipe) -> Candidate:
         settings = self.settings
-        samples = self.samples(recipe.measures)
+        samples = self.samples(person_measures(recipe.measures))
         n_classes = len(self.target.classes or ())
         options = Options(n_classes, settings.seed, settings.device, settings.encode)
         if isinstance(self.supervised, Stacked):
@@ -375,7 +374,7 @@ class _Predicting:
         """With --isfc-group, ISFC's reference is those people, in every fold."""
         if self.reference is None:
             return pipeline
-        X, layout = measure_people(self.reference, recipe.measures, self.grid)
+        X, layout = measure_people(self.reference, person_measures(recipe.measures), self.grid)
         columns = column_slices(layout)
         branches = [
             replace(one, reference=one.reference.fit(X[:, columns[one.source]]), is_fixed=True)
@@ -391,7 +390,7 @@ class _Predicting:
         windows = Windows.of(self.cohort, events, spec, self.people)
         states = class_target("state", windows.plan["state"], None)
         decoder = linear_recipe({name: OF_WINDOWS[name] for name in ("fc", "isfc")})
-        samples = windows.samples(decoder.measures)
+        samples = windows.samples(window_measures(decoder.measures))
         options = Options(
             len(states.classes or ()),
             settings.seed,

@@ -17,6 +17,8 @@ from mindprint.features.scaling import FillMissing, Rescale
 from mindprint.pipeline.adapter import as_model
 from mindprint.pipeline.pipeline import Branch, Pipeline
 from mindprint.runtime.extras import require_extra
+from mindprint.samples.measures import Measure
+from mindprint.samples.window_measures import WindowMeasure
 
 LINEAR = "ridge"
 _DECODER = "template"
@@ -36,7 +38,7 @@ class Recipe:
     """The model's options that were given."""
 
     @property
-    def measures(self) -> tuple[Any, ...]:
+    def measures(self) -> tuple[Measure | WindowMeasure, ...]:
         return tuple(dict.fromkeys(feature.measure for feature in self.features.values()))
 
     @property

@@ -1,7 +1,7 @@
 """What can be measured in one person's whole scans. A measure's fields are its constants."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -42,6 +42,11 @@ class Measure(ABC):
     @abstractmethod
     def compute(self, scans: PersonScans) -> np.ndarray:
         """An array that flattens to the block's columns."""
+
+
+def person_measures(measures: Iterable[object]) -> tuple[Measure, ...]:
+    """Those of a recipe or a model that are of whole scans."""
+    return tuple(one for one in measures if isinstance(one, Measure))
 
 
 class _Edges(Measure):

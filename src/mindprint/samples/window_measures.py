@@ -1,6 +1,7 @@
 """What can be measured in a window of one run. A measure's fields are its constants."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -120,3 +121,8 @@ def _mean(windows: np.ndarray, axis: int) -> np.ndarray:
         return np.asarray(means)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(windows, axis=axis) / (~np.isnan(windows)).sum(axis=axis))
+
+
+def window_measures(measures: Iterable[object]) -> tuple[WindowMeasure, ...]:
+    """Those of a recipe or a model that are of windows."""
+    return tuple(one for one in measures if isinstance(one, WindowMeasure))

@@ -17,6 +17,7 @@ from mindprint.explain.sources import member_explainer, member_name
 from mindprint.pipeline.stack import Stack
 from mindprint.runtime.caching import cached_across_targets, caching_across_targets
 from mindprint.samples.as_trained import aligned, filtered, with_tables_of
+from mindprint.samples.measures import person_measures
 from mindprint.samples.samples import SampleInfo, Samples
 from mindprint.samples.sources import measure_sources, with_a_source
 from mindprint.samples.visits import with_changed_targets
@@ -56,7 +57,8 @@ def info_as_trained(model: TrainedModel, cohort: Cohort, people: SampleInfo) -> 
 
 
 def samples_for(model: TrainedModel, cohort: Cohort, people: SampleInfo) -> Samples:
-    return measure_sources(model.sources, cohort, people, model.measures, model.grid)
+    measures = person_measures(model.measures)
+    return measure_sources(model.sources, cohort, people, measures, model.grid)
 
 
 def was_trained_on(model: TrainedModel, cohort: Cohort, samples: Samples) -> np.ndarray:

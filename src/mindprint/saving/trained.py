@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from mindprint.cohort import Regions
 from mindprint.errors import choose, listing
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack
+from mindprint.samples.measures import Measure
 from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.sources import Source
+from mindprint.samples.window_measures import WindowMeasure
 from mindprint.samples.window_plan import WindowSpec
 from mindprint.saving.signatures import Signatures
 from mindprint.saving.signatures_format_1 import FeatureSignatures
@@ -26,8 +28,7 @@ Lenders = dict[str, tuple["TrainedModel", ...]]
 class TrainedModel:
     name: str
     pipeline: Pipeline
-    measures: tuple[Any, ...]
-    """Each a `Measure` or, for a decoder, a `WindowMeasure`."""
+    measures: tuple[Measure | WindowMeasure, ...]
     regions: dict[str, Regions]
     band: tuple[float, ...]
     target: str
