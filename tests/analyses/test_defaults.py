@@ -320,3 +320,25 @@ def test_one_kind_of_caution_does_not_crowd_out_another():
     screen = first_screen(mindprint.predict(cohort, target="dx", **QUICK))
     assert screen.count("has one person") == 1
     assert "5 more under More cautions" in screen
+
+
+@pytest.mark.parametrize("kind", ["those who have an age", "controls"])
+def test_gaps_in_a_covariate_that_was_found_do_not_cost_the_tests_of_edges(rng, kind):
+    y = np.arange(40) % 2
+    has_age = np.arange(40) < 20
+    lacks_motion = y == 0 if kind == "controls" else has_age
+    age = np.where(has_age, rng.random(40), np.nan)
+    motion = np.where(lacks_motion, np.nan, rng.random(40))
+    cohort = cohort_of([0.6 * y], dx=LABELS[y], age=age, mean_fd=motion)
+    result = mindprint.predict(cohort, target="dx", permutations=99)
+    assert result.roles.covariates == ("age",)
+    assert result.answer("beyond_covariates") == "yes"
+    assert result.attributions["p_value"].min() <= 0.05
+
+
+def test_a_gain_over_covariates_that_are_below_chance_is_called_overstated():
+    y = np.arange(20) % 2
+    cohort = cohort_of([0.6 * y], dx=LABELS[y], sex=np.arange(20) // 10)
+    result = mindprint.predict(cohort, target="dx", cv="loo", **QUICK)
+    assert verdict(result, "beyond_covariates")["effect"] > 0.5
+    assert "overstates the change" in first_screen(result)

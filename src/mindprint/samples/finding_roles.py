@@ -24,6 +24,7 @@ from mindprint.samples.visits import with_visit_covariates
 UNKNOWN_SITE = "unknown"
 _COVARIATE_TOPICS: tuple[Topic, ...] = ("age", "sex", "motion")
 _LEAST_SHARE_KNOWN = 0.5
+_LEAST_SHARE_COMPLETE = 0.25
 _LARGEST_FAMILY = 12
 _NO_ID = re.compile(r"0+|-\d+|9{2,}|\D*")
 _FIXED_BY_SITE_R2 = 0.99
@@ -100,7 +101,9 @@ class _Finder:
             for name in self._about(topic)[:1]:
                 self.cohort.column(name)
             usable = (name for name in self._about(topic) if self._is_measured(name))
-            found += [name for name in [next(usable, None)] if name and not self._is_copy(name)]
+            best = next(usable, None)
+            if best and not self._is_copy(best) and self._leaves_enough([*found, best]):
+                found.append(best)
         for name in scanners:
             if name not in site:
                 self.table[name] = as_labels(self.table[name]).fillna(UNKNOWN_SITE)
@@ -189,6 +192,22 @@ class _Finder:
             return False
         self.table[name] = column
         return True
+
+    def _leaves_enough(self, names: list[str]) -> bool:
+        """Tests given the covariates are of the people who have them all."""
+        complete = self.table[list(dict.fromkeys([*names, *self.targets]))].dropna(subset=names)
+        keeps_targets = all(
+            complete[target].nunique() > 1 or self.table[target].nunique() < 2
+            for target in self.targets
+        )
+        if keeps_targets and len(complete) >= _LEAST_SHARE_COMPLETE * len(self.table):
+            return True
+        reason = (
+            f"{names[-1]} is not used as a covariate, since its gaps would leave too few people, "
+            "or only one class"
+        )
+        self.ledger.add("noted", reason, code="covariate_not_used", caution=True)
+        return False
 
     def _is_copy(self, name: str) -> bool:
         """Classes may be cut from a covariate. A diagnosis or a score that follows one is not."""

@@ -7,7 +7,7 @@ import pandas as pd
 from mindprint import plots
 from mindprint.analyses.results import Result
 from mindprint.evaluate.metric_names import METRIC_NAMES
-from mindprint.evaluate.metrics import plain_metric
+from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.targets import class_meanings
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Figure, Item, Table
@@ -23,6 +23,7 @@ from mindprint.report.pages.wording import (
 
 _WITH_INTERVALS = ("accuracy", "auc", "r", "r2", "mae")
 _MOST_GROUPS_DRAWN = 40
+_NOTABLY_BELOW_CHANCE = 0.05
 
 
 def score_grid(scores: pd.DataFrame, caption: str) -> Table:
@@ -151,6 +152,9 @@ def covariates_answer(result: Result) -> Answer:
         f"the brain data and {_value(result.scores, metric, role='combined')} with them. The "
         f"change is {change(verdict)}; {p_is(verdict['p_value'])}, by {verdict['test']}."
     )
+    alone = first(result.scores, metric=metric, model="covariates")["value"]
+    if alone < CHANCE_LEVELS[plain_metric(metric)] - _NOTABLY_BELOW_CHANCE:
+        reason += " The covariates alone are below chance, which overstates the change."
     return Answer(question, verdict["answer"], reason)
 
 
