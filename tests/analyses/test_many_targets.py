@@ -125,6 +125,18 @@ def test_a_mistaken_list_is_refused(settings, message):
         mindprint.predict(COHORT, **settings)
 
 
+def test_motion_is_cautioned_against_once():
+    rng = np.random.default_rng(0)
+    motion = rng.uniform(0.1, 1, 40)
+    scans = [rng.normal(size=(80, 8)) + 2 * fd * rng.normal(size=(80, 1)) for fd in motion]
+    table = pd.DataFrame({"mean_fd": motion, "a": rng.normal(size=40), "b": rng.normal(size=40)})
+    table.loc[::4, "b"] = np.nan
+    result = mindprint.predict(
+        mindprint.Cohort.from_arrays(scans, table), target="a,b", cv="kfold:3", permutations=0
+    )
+    assert sum("QC-FC" in reason for reason in result.cohort.ledger.cautions()) == 1
+
+
 def test_a_name_with_a_comma_or_a_star_is_one_target():
     cohort = with_columns(COHORT, **{"iq, full*": COHORT.column("noise_1")})
     assert mindprint.predict(cohort, target="iq, full*", **FAST).model.target == "iq, full*"
@@ -141,6 +153,7 @@ def test_the_page_leads_to_each_target_and_discoveries_get_their_attributions(ma
         assert f"targets/{name}/report.html" in html
         assert len(read_tsv(folder / "targets" / name / "predictions.tsv"))
     assert [path.parent.name for path in folder.rglob("attributions.tsv")] == ["group"]
+    assert "carry it?</p><p>For group, " in html
     assert len(mindprint.plots.targets(folder, metric="r").numbers) == 7
     assert (
         "predict 1 of 8 targets: group" in json.loads((folder / "run.json").read_text())["summary"]

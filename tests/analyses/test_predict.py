@@ -138,7 +138,7 @@ def test_a_users_own_estimator_and_a_learning_curve():
     )
     assert result.verdicts.loc[0, ["answer", "test"]].tolist() == [
         "yes",
-        "1000 permutations of the tested people's values within site",
+        "1,000 permutations of the tested people's values within site",
     ]
     assert result.learning_curve.query("metric == 'auc'")["training_people"].tolist() == [
         20,

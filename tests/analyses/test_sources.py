@@ -10,6 +10,7 @@ import pytest
 import mindprint
 from mindprint import Cohort, InputError
 from mindprint.cli.main import main
+from mindprint.report.pages.targets import page_of
 from mindprint.saving.model_files import write_model
 from mindprint.studies.runner import run_study
 from tests.cohorts import (
@@ -432,3 +433,12 @@ def test_a_study_file_takes_tables_and_lenders(folder, lender):
     shutil.rmtree(folder / "large")
     write_model(model, folder / "large")
     assert run_study(folder / "study.toml", folder / "out").computed == ["all"]
+
+
+def test_a_table_is_not_called_brain_data(stacked):
+    page = page_of(stacked)
+    assert page.headline.startswith("The brain data and the measures in anatomy predict group")
+    assert "The brain data and the measures in anatomy added to" in page.methods
+    alone = page_of(mindprint.predict(replace(COHORT, parcellations=()), target="group", **FAST))
+    assert "What the measures in anatomy added" in alone.methods
+    assert "brain data" not in alone.methods

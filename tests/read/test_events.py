@@ -52,6 +52,12 @@ def test_participant_and_run_columns_take_the_cohorts_spelling(cohort):
     assert reasons(events).count("has no events") == 2
 
 
+def test_someone_who_was_filtered_out_is_not_said_to_lack_a_scan(cohort):
+    kept = cohort.keep(cohort.ids != "sub-2", "too young", "where")
+    events = events_from_table(TABLE.assign(subject=[1, 2, 7]), kept)
+    assert reasons(events).count("has events, but no scan") == 1
+
+
 @pytest.mark.parametrize(
     ("applies", "other"),
     [

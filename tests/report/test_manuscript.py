@@ -181,6 +181,13 @@ def test_tests_that_were_skipped_are_not_described():
     assert "false discovery rate" not in many
 
 
+def test_a_subgroup_is_counted_in_people_even_where_they_are_related():
+    cohort = with_columns(small(40), family=np.arange(40) // 2)
+    result = mindprint.predict(cohort, target="age", cv="kfold:3", **QUICK)
+    counts = result.group_scores.query("by == 'sex'").groupby("group")["n"].first()
+    assert counts.to_dict() == cohort.column("sex").value_counts().to_dict()
+
+
 def test_names_from_a_table_stay_text():
     name = "<b>|[x](http://example.org)"
     cohort = small(40)

@@ -333,7 +333,7 @@ class _Applying:
             columns = map(self.cohort.labels, self.settings.by)
             groupings = {str(column.name): column[info.person].to_numpy() for column in columns}
             seed = self.settings.seed
-            tables["group_scores"] = group_table(scored[:1], groupings, info.groups, seed)
+            tables["group_scores"] = group_table(scored[:1], groupings, info, seed)
         return tables
 
     def _explained(self, outputs: np.ndarray) -> tuple[list[Explanation], Tables]:

@@ -90,7 +90,7 @@ def identify(cohort: Cohort, *, settings: IdentifySettings) -> Result[IdentifySe
         *test.scores_by_pair(main, "main"),
         *test.scores_by_pair(finn, "comparison"),
     ]
-    how = f"{settings.permutations} permutations of identities"
+    how = f"{settings.permutations:,} permutations of identities"
     if roles.site is not None:
         how += f" within {roles.site}"
     effect = Estimate(*(value - chance for value in accuracy))

@@ -16,6 +16,7 @@ from mindprint.cohort.columns import plain_name
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.errors import InputError
 from mindprint.evaluate.discoveries import PREFIXES, finding, with_discoveries
+from mindprint.evaluate.motion import HIGH_MOTION
 from mindprint.evaluate.person_tests import DEFAULT_PERMUTATIONS, shuffled_p
 from mindprint.evaluate.table_checks import GivesTargetAway
 from mindprint.evaluate.verdicts import LEVEL
@@ -283,7 +284,11 @@ def _correct_other_questions(parts: Mapping[str, Result[Any]]) -> None:
 
 def _gather_ledgers(cohort: Cohort, parts: Mapping[str, Result[Any]]) -> None:
     """What holds for every target is said once, and the rest under the target's name."""
-    entries = {name: dict.fromkeys(part.cohort.ledger.entries) for name, part in parts.items()}
+    # Motion is measured once more in the whole cohort, which speaks for all the targets.
+    entries = {
+        name: dict.fromkeys(one for one in part.cohort.ledger.entries if one.code != HIGH_MOTION)
+        for name, part in parts.items()
+    }
     counts = Counter(entry for own in entries.values() for entry in own)
     gathered = [entry for entry, count in counts.items() if count == len(parts)]
     for name, own in entries.items():

@@ -209,7 +209,7 @@ class Supervised:
             "verdicts": verdict_table(verdicts),
             "scores": score_table(scored),
             "predictions": prediction_table(scored, self.names, self.target.classes),
-            "group_scores": group_table(main_scored, groupings, samples.info.groups, seed),
+            "group_scores": group_table(main_scored, groupings, samples.info, seed),
             **comparison_tables(scored, samples.info.groups),
             **explanation_tables(of_scans, self.names),
             **column_tables(of_tables, self.names),

@@ -164,7 +164,7 @@ def builder(name: str, entry: ModelEntry, options: Options) -> Build:
 
 MODELS = {
     "ridge": ModelEntry(
-        "ridge regression, with its penalty and any probabilities fitted by leave-one-out",
+        "ridge regression, with its penalty chosen by leave-one-out",
         _own("ridge:RidgeClassifier"),
         _own("ridge:LinkedRidge"),
         of_people="root",

@@ -11,6 +11,7 @@ from mindprint.features.scaling import FillMissing
 from mindprint.stats.fdr import q_values
 from mindprint.stats.partial_correlation import nuisance_basis, unit_residuals
 
+HIGH_MOTION = "high_qc_fc"
 # A sample of the edges and of the people gives the same summary much sooner.
 _MOST_REGIONS = 64
 _MOST_PEOPLE = 2000
@@ -45,7 +46,7 @@ def motion_tables(cohort: Cohort) -> dict[str, pd.DataFrame]:
             f"the edges of {row.parcellation} follow {name}, with a median |r| of "
             f"{row.median_abs_r:.2f}"
         )
-        cohort.ledger.add("noted", reason, code="high_qc_fc", caution=True)
+        cohort.ledger.add("noted", reason, code=HIGH_MOTION, caution=True)
     return {"motion": table} if rows else {}
 
 

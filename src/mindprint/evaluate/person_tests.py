@@ -42,12 +42,12 @@ def chance_verdict(
         reason = f"the target does not vary{within}, so the two cannot be told apart"
         return Verdict("above_chance", metric=metric, test=reason)
     if held.null_truth is not None:
-        test = f"{len(held.null_truth)} permutations{within}"
+        test = f"{len(held.null_truth):,} permutations{within}"
         return decide("above_chance", effect, scoring.permutation_p(held, metric), metric, test)
     if not permutations:
         return decide("above_chance", effect, np.nan, metric, "skipped")
     p_value = shuffled_p(held, units, resamples.crossed, permutations, seed)
-    test = f"{permutations} permutations of the tested people's values{within}"
+    test = f"{permutations:,} permutations of the tested people's values{within}"
     return decide("above_chance", effect, p_value, metric, test)
 
 

@@ -14,7 +14,7 @@ from mindprint.evaluate.splits import Scheme, assign_folds
 from mindprint.evaluate.targets import Target
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.randomness import Stream, generator
-from mindprint.samples.samples import Samples
+from mindprint.samples.samples import SampleInfo, Samples
 
 CHANCE_MODEL = "chance"
 _LEAST_GROUP_SIZE = 5
@@ -90,10 +90,11 @@ def prediction_table(
 
 
 def group_table(
-    scored: Sequence[Scored], groupings: Mapping[str, np.ndarray], units: np.ndarray, seed: int
+    scored: Sequence[Scored], groupings: Mapping[str, np.ndarray], info: SampleInfo, seed: int
 ) -> pd.DataFrame:
     """Scores within each value of each grouping, which has one value per sample. Groups of under
-    five are skipped."""
+    five independent units are skipped, but `n` counts people, as the cohort's tables do."""
+    units = info.groups
     rows = []
     for one in scored:
         for by, values in groupings.items():
@@ -111,7 +112,7 @@ def group_table(
                     "scheme": one.scheme,
                     "by": by,
                     "group": name,
-                    "n": drawn.n_units,
+                    "n": len(set(info.person[part.rows])),
                 }
                 rows += score_rows(part, drawn, metrics, **about)
     columns = ["model", "scheme", "by", "group", "n", "metric", "value", "ci_low", "ci_high"]

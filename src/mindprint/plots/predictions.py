@@ -20,7 +20,7 @@ _CURVES = {
 }
 
 
-def scatter(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
+def scatter(result: ResultOrFolder, ax: Axes | None = None, *, target: str = "value") -> Figure:
     """Each held-out prediction of a number against its true value.
 
     Parameters
@@ -29,6 +29,8 @@ def scatter(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
         What an analysis returned, or the folder that it was saved in.
     ax : Axes, optional
         Where to draw; by default a new figure.
+    target : str, optional
+        What the axes call the number, such as "full-scale IQ".
 
     Examples
     --------
@@ -39,7 +41,7 @@ def scatter(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
     40
     """
     table = _held_out(result, of_classes=False)[["truth", "prediction"]]
-    titles = {"truth": "True value", "prediction": "Held-out prediction"}
+    titles = {"truth": f"True {target}", "prediction": f"Predicted {target}"}
     return charts.points(ax, table, titles, diagonal=True)
 
 

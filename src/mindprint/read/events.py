@@ -12,7 +12,7 @@ from mindprint.cohort.columns import plain_name
 from mindprint.errors import InputError, listing
 from mindprint.read.bids import RUN_KEYS, entities, inherited, run_name, same_value, walk
 from mindprint.read.files import Reading
-from mindprint.read.ids import match_ids
+from mindprint.read.ids import match_ids, unpadded
 from mindprint.read.series.naming import name_files
 from mindprint.read.tables.cells import as_cells, read_cells
 from mindprint.read.tables.events import ONSETS, event_rows
@@ -101,7 +101,11 @@ def _fits(given: Mapping[str, str], run: str) -> bool:
 def _from_rows(rows: pd.DataFrame, path: Path, cohort: Cohort, reading: Reading) -> Schedules:
     listed = set(rows["participant_id"]) - {""}
     spelling = match_ids(cohort.ids, sorted(listed), path) if listed else {}
+    # Those whom a filter took out have scans, and a ledger row of their own.
+    noted = {unpadded(one.participant_id) for one in cohort.ledger.entries if one.participant_id}
     for person in sorted(listed - set(spelling.values())):
+        if unpadded(person) in noted:
+            continue
         reason = "has events, but no scan"
         reading.ledger.add("left out", reason, code="no_scan", participant_id=person)
     keys = [key for key in RUN_KEYS if key in rows]

@@ -9,7 +9,7 @@ from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.scoring import main_metric
 from mindprint.report.manuscript.data import people_with
 from mindprint.report.pages.scores import main_score
-from mindprint.report.pages.wording import counted, joined, pick, scheme_words
+from mindprint.report.pages.wording import capitalised, counted, joined, pick, scheme_words
 from mindprint.version import __version__
 
 CAPTION = (
@@ -41,7 +41,11 @@ def _shared(result: Prediction | Application) -> Iterator[Row]:
     groups = result.tables.get("group_scores", pd.DataFrame(columns=["by"]))
     traits = [name for name in groups["by"].unique() if name != roles.site]
     yield "6a", "Centres", sites
-    yield "6b", "Who could take part", f"{joined(rules) or 'No rule was applied here'}."
+    yield (
+        "6b",
+        "Who could take part",
+        f"People with {joined(rules)}." if rules else "No rule was applied here.",
+    )
     yield "7", "Checks of the data", "Methods, under Data. ledger.tsv names each case."
     yield (
         "11",
@@ -51,7 +55,7 @@ def _shared(result: Prediction | Application) -> Iterator[Row]:
     )
     if held.site is not None:
         yield "12d", "Handling of centres", "The main score and its test are within site."
-    measures = joined(METRIC_NAMES[name] for name in result.scores["metric"].unique())
+    measures = "; ".join(METRIC_NAMES[name] for name in result.scores["metric"].unique())
     yield "12e", "Measures of performance", f"{measures}."
     by_trait = f"Scores are given by {joined(traits)}." if traits else "No subgroup was scored."
     yield "14", "Fairness", f"{by_trait} The model was not changed to make it fairer."
@@ -69,7 +73,11 @@ def _shared(result: Prediction | Application) -> Iterator[Row]:
     yield "23a", "Performance", f"{score}. scores.tsv has every measure{subgroups}."
     if roles.site and len(by_site := pick(groups, by=roles.site)):
         count = counted(by_site["group"].nunique(), "site")
-        yield "23b", "Performance by centre", f"group_scores.tsv has the scores of {count}."
+        yield (
+            "23b",
+            "Performance by centre",
+            f"group_scores.tsv has those that are large enough to score: {count}.",
+        )
 
 
 def _numbers(result: Prediction | Application) -> str:
@@ -94,11 +102,12 @@ def _development(result: Prediction) -> Iterator[Row]:
         "Candidate predictors",
         f"From {joined(inputs)}. The covariates were not among them.",
     )
-    yield "12a", "Use of the data", f"{scheme_words(result.scored[0].scheme)}."
+    yield "12a", "Use of the data", f"{capitalised(scheme_words(result.scored[0].scheme))}."
     if result.cohort.parcellations:
         features = joined(feature.words for feature in main.features.values())
-        yield "12b", "Form of the predictors", f"{features}."
-    yield "12c", "Model and tuning", f"{main.model.words}. Any tuning was within training sets."
+        yield "12b", "Form of the predictors", f"{capitalised(features)}."
+    model = capitalised(main.model.words)
+    yield "12c", "Model and tuning", f"{model}. Any tuning was within training sets."
     if target.classes:
         yield "13", "Unequal classes", "Nobody was over- or undersampled to even out the classes."
     output = "Probabilities; the likeliest class is predicted." if target.classes else "A number."

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from mindprint.analyses.results import Prediction, Result
+from mindprint.catalogue.models import MODELS
 from mindprint.catalogue.recipes import LINEAR, Recipe
 from mindprint.evaluate.scoring import RESAMPLES
 from mindprint.report.manuscript.data import cleaning_sentences
 from mindprint.report.pages.explanations import explanation_sentence
 from mindprint.report.pages.networks import anatomy_sentences
-from mindprint.report.pages.wording import counted, first, joined, scheme_words
+from mindprint.report.pages.wording import counted, first, joined, predictor_words, scheme_words
 from mindprint.samples.sources import LENT
 
 
@@ -47,6 +48,8 @@ def model_sentences(result: Prediction, subject: str = "") -> Iterator[str]:
             f"The classes were {joined(target.classes)}{positive}. The model gave each a "
             "probability, and the most probable was its prediction."
         )
+        if main.model is MODELS["ridge"]:
+            yield "The probabilities were calibrated on leave-one-out scores in each training set."
     if target.classes is None and main.kind == LINEAR and main.changes.get("link") != "none":
         yield (
             "A training set whose target was skewed was fitted on a logarithmic scale, if that "
@@ -97,9 +100,9 @@ def scoring_sentences(result: Result[Any]) -> Iterator[str]:
     if result.answer("beyond_covariates") != "untested":
         yield (
             f"A model of {joined(result.roles.confounds)} alone was compared with one that also "
-            "had the brain model's score. What the brain data added was tested by the generalised "
-            "covariance measure (Shah and Peters 2020): the mean product of the residuals of "
-            "held-out score and truth, each regressed on splines of the covariates."
+            f"had the main model's score. What {predictor_words(result)} added was tested by the "
+            "generalised covariance measure (Shah and Peters 2020): the mean product of the "
+            "residuals of held-out score and truth, each regressed on splines of the covariates."
         )
     if any(result.answer(asked) != "untested" for asked in ("above_chance", "beyond_covariates")):
         yield "These tests were one-sided, at the 5% level."

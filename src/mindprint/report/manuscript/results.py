@@ -13,7 +13,18 @@ from mindprint.report.page import Page
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions
 from mindprint.report.pages.networks import finding_sentences
-from mindprint.report.pages.wording import change, counted, first, joined, number, p_is, pick
+from mindprint.report.pages.wording import (
+    capitalised,
+    change,
+    counted,
+    first,
+    joined,
+    lowered,
+    number,
+    p_is,
+    pick,
+    predictor_words,
+)
 
 # What a verdict lets one write: for a yes, and for a no.
 _CLAIMS = {
@@ -26,8 +37,8 @@ _CLAIMS = {
         "The predictions were not shown to be better than guessing",
     ),
     "beyond_covariates": (
-        "The brain data added to the covariates",
-        "The brain data were not shown to add to the covariates",
+        "{data} added to the covariates",
+        "{data} were not shown to add to the covariates",
     ),
     "beyond_control": (
         "Decoding was better than with series shifted in time",
@@ -56,13 +67,9 @@ def result_sentences(result: Result[Any], page: Page) -> Iterator[str]:
         yield page.headline
         if not isinstance(result, ManyTargets):
             yield from _verdicts(result)
-        yield f"As for the connections: {_lowered(page.carriers)}" if page.carriers else ""
+        yield f"As for the connections, {lowered(page.carriers)}" if page.carriers else ""
     yield from audit_cautions(result) if isinstance(result, Prediction) else page.cautions
     yield from (f"Note that {reason}." for reason in result.cohort.ledger.cautions())
-
-
-def _lowered(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]
 
 
 def _people(result: Result[Any]) -> str:
@@ -127,7 +134,8 @@ def _verdicts(result: Result[Any]) -> Iterator[str]:
         yes, no = _CLAIMS[question]
         if (result.analysis, question) == ("contrast", "above_chance"):
             yes, no = _LATENT_CLAIMS
-        claim = yes if verdict["answer"] == "yes" else no
+        data = predictor_words(result)
+        claim = capitalised((yes if verdict["answer"] == "yes" else no).format(data=data))
         if question == "beyond_covariates":
             metric = verdict["metric"]
             alone = first(result.scores, metric=metric, model="covariates")["value"]
@@ -135,7 +143,7 @@ def _verdicts(result: Result[Any]) -> Iterator[str]:
             yield (
                 f"{claim} ({p_is(verdict['p_value'])}): {METRIC_NAMES[metric]} was "
                 f"{number(alone, metric)} from {joined(result.roles.confounds)} alone and "
-                f"{number(both, metric)} with the brain data, a change of {change(verdict)}."
+                f"{number(both, metric)} with {data}, a change of {change(verdict)}."
             )
         else:
             yield f"{claim} ({p_is(verdict['p_value'])})."

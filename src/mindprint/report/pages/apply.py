@@ -28,7 +28,9 @@ def page(result: Application) -> Page:
     sections = []
     if result.scored:
         grid = shown.score_grid(result.scores, "Chance is the commonest class, or the mean.")
-        figures = [] if result.is_brief else [*shown.behaviour(result), *_by_group(result)]
+        figures = (
+            [] if result.is_brief else [*shown.behaviour(result, model.target), *_by_group(result)]
+        )
         sections = [*section("External validation", grid, figures), *audit_section(result)]
     sections += groups_section(result)
     cautions = audit_cautions(result)

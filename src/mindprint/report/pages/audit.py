@@ -39,9 +39,9 @@ def audit_section(result: Result) -> list[Section]:
         return []
     caption = (
         "Each column, and each property of the scans, against the target and the brain score, as "
-        "correlations within site. The result is the correlation of brain score and truth. A "
-        "symptom rightly follows a diagnosis, so a column that explains a result need not be a "
-        "confound."
+        "multiple correlations within site, which have no sign. The result is the correlation of "
+        "brain score and truth. A symptom rightly follows a diagnosis, so a column that explains a "
+        "result need not be a confound."
     )
     rows = result.confounds[list(_TITLES)].rename(columns=_TITLES)
     return section("What else could explain it", Table(rows, caption, "confounds.tsv", _MOST_ROWS))

@@ -133,6 +133,8 @@ def _describe(values: pd.Series) -> str:
     if not values.count():
         return "–"
     if pd.api.types.is_numeric_dtype(values):
+        if values.nunique() == 1:
+            return f"{values.max():g}"
         return (
             f"{values.mean():.3g} ± {np.nan_to_num(values.std()):.2g} ({values.min():.3g} to "
             f"{values.max():.4g})"

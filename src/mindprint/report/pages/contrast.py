@@ -39,22 +39,25 @@ def _headline(result: Result[ContrastSettings]) -> str:
     if not settings.permutations:
         return "The latent spaces' relations to the traits were measured, but not tested."
     passed = result.rsa[result.rsa["q_value"] <= LEVEL]
+    among = f"Among held-out people with {settings.target} = {settings.positive}"
+    if not passed["space"].isin(["specific", "shared"]).any():
+        return f"{among}, neither the specific nor the shared space is shown to follow any trait."
     specific, shared = (
         joined(pick(passed, space=space)["trait"]) or "none of the traits"
         for space in ("specific", "shared")
     )
-    return (
-        f"Among held-out people with {settings.target} = {settings.positive}, the specific space "
-        f"follows {specific}, and the shared space follows {shared}."
-    )
+    return f"{among}, the specific space follows {specific}, and the shared space follows {shared}."
 
 
 def _spaces(result: Result[ContrastSettings]) -> list[Item]:
     items: list[Item] = []
     if (result.rsa["trait"] != CONNECTIVITY).any():
+        has_stars = (result.rsa["q_value"] <= LEVEL).any()
+        marks = "Stars mark q ≤ 0.05." if has_stars else "No bar is shown to be above zero."
         caption = (
-            "Do people who are alike in a trait lie close in the latent space? Stars mark q ≤ "
-            "0.05. The plain VAE has one space for everything."
+            f"Do people who are alike in a trait lie close in the latent space? {marks} The "
+            "specific space holds what varies in the target group alone, and the shared space what "
+            "varies in both. The plain VAE has one space for everything."
         )
         items.append(drawn(plots.rsa, result, caption))
     unused = [] if result.settings.runs > 1 else ["tau_least", "tau_most"]

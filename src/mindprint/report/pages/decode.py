@@ -70,7 +70,7 @@ def page(result: Decoding) -> Page:
         *section("Over time", _course(result)),
         *section(
             "Known events",
-            shown.behaviour(result),
+            shown.behaviour(result, result.target.name),
             _relabelled(result),
             shown.learning_chart(result, charted),
         ),

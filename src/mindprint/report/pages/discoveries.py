@@ -8,7 +8,7 @@ from mindprint.evaluate.metrics import plain_metric
 from mindprint.plots.forests import MOST_ROWS
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Figure, Table
-from mindprint.report.pages.wording import with_interval
+from mindprint.report.pages.wording import interval_cell
 
 _TITLES = {
     "metric": "Score",
@@ -33,7 +33,8 @@ def forests(table: pd.DataFrame) -> list[Figure]:
         caption = f"Held-out {name}, {key}"
         figures.append(drawn(plots.targets, table, caption, name=f"forest_{metric}", metric=metric))
         if rows["added_value"].notna().any():
-            caption = f"The {name} that the brain data add to the covariates, {key}"
+            caption = f"The {name} that is added to that of the covariates, {key}"
+            caption += " Its test is more sensitive than the interval, which may include zero."
             options = {"metric": metric, "added": True}
             figures.append(drawn(plots.targets, table, caption, name=f"added_{metric}", **options))
     return figures
@@ -44,8 +45,8 @@ def discovery_table(table: pd.DataFrame, links: list[str], caption: str) -> Tabl
     added = table.filter(like="added_").rename(columns=lambda name: name.removeprefix("added_"))
     shown = table.assign(
         metric=table["metric"].map(METRIC_NAMES),
-        value=[with_interval(row) for _, row in table.iterrows()],
-        added_value=[with_interval(row) for _, row in added.assign(metric="gain").iterrows()],
+        value=[interval_cell(row) for _, row in table.iterrows()],
+        added_value=[interval_cell(row) for _, row in added.assign(metric="gain").iterrows()],
         link=links,
     )
     names = [table.columns[0], "n", "metric", "value", "p_value", "q_value", "answer"]

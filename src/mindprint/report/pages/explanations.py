@@ -17,7 +17,7 @@ from mindprint.plots.values import SAMPLE_KEYS
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Section, Table, Text, section
 from mindprint.report.pages import networks as tested
-from mindprint.report.pages.wording import joined, pick
+from mindprint.report.pages.wording import capitalised, joined, pick
 
 METHOD_NAMES = {"shap": "SHAP", "lime": "LIME", "ig": "integrated gradients"}
 _CITATIONS = {
@@ -51,7 +51,7 @@ def carriers(result: Result) -> str:
     if is_found and result.answer("above_chance") == "no":
         return f"The model is no better than chance, but on tests of their own, {tests}."
     if is_found:
-        return f"{tests[0].upper()}{tests[1:]}."
+        return f"{capitalised(tests)}."
     if result.answer("above_chance") == "no":
         return f"None can be named: {tests or 'the model does no better than chance'}."
     relied = f"relies most on {_leading_regions(result)}"
@@ -152,8 +152,8 @@ def _cautions(result: Result, main: Explanation) -> list[Item]:
     if result.answer("beyond_covariates") == "no":
         items.append(
             Text(
-                "The brain data add nothing to the covariates, so this ranking may reflect only "
-                "those.",
+                "The model is not shown to add to the covariates, so this ranking may reflect "
+                "only those.",
                 True,
             )
         )

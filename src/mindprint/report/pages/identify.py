@@ -1,5 +1,7 @@
 """The page of an identification across visits or runs."""
 
+import pandas as pd
+
 from mindprint import plots
 from mindprint.analyses.identify import FINN_METHOD, MAIN_METHOD
 from mindprint.analyses.results import Result
@@ -8,9 +10,16 @@ from mindprint.report.drawing import drawn
 from mindprint.report.page import Page, Table, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.common import finish_page
-from mindprint.report.pages.wording import cohort_words, first, number, pick
+from mindprint.report.pages.networks import varying
+from mindprint.report.pages.wording import cohort_words, first, number, pick, with_interval
 
 _FAIR_ICC = 0.4
+_MOST_EDGES = 15
+_METHODS_CAPTION = (
+    f"Scans matched to the right person, with 95% intervals. Of the methods, {MAIN_METHOD} "
+    f"compares the square roots of the correlation matrices, and {FINN_METHOD} is that of Finn et "
+    "al. (2015)."
+)
 
 
 def page(result: Result[IdentifySettings]) -> Page:
@@ -32,16 +41,12 @@ def page(result: Result[IdentifySettings]) -> Page:
     sections = [
         *section(
             "Who is who",
-            drawn(plots.scores, result, "Scans matched to the right person.", metric="accuracy"),
+            drawn(plots.scores, result, _METHODS_CAPTION, metric="accuracy"),
             shown.score_grid(
                 overall,
                 "Discriminability is how often a person's other scan is nearer than a stranger's.",
             ),
-            Table(
-                scores.drop(index=overall.index, columns=["role", "metric", "p_value"]),
-                "Accuracy in each direction.",
-                "scores.tsv",
-            ),
+            _directions(scores.drop(index=overall.index)),
             Table(
                 mistakes[["participant_id", *titles]].rename(columns=titles),
                 "The mistakes. A scan that matches someone else may be noisy, or misfiled.",
@@ -57,16 +62,11 @@ def page(result: Result[IdentifySettings]) -> Page:
                 result,
                 f"Each edge's ICC(2,1); {(icc >= _FAIR_ICC).mean():.0%} reach {_FAIR_ICC}.",
             ),
-            Table(
-                result.reliability.sort_values("icc", ascending=False),
-                "The most reliable edges.",
-                "reliability.tsv",
-                15,
-            ),
+            _most_reliable(result.reliability),
         ),
     ]
     methods = [
-        f"Each scan was matched to the most similar scan at each other one of the {across}. "
+        f"Each scan was matched to the most similar scan at each of the other {across}. "
         "Similarity was the cosine between the edges of the correlation matrices' square roots, "
         "less their mean at that occasion; and, for comparison, the correlation between the "
         "matrices' own edges (Finn et al. 2015). Discriminability (Bridgeford et al. 2021) used "
@@ -79,3 +79,17 @@ def page(result: Result[IdentifySettings]) -> Page:
     answers = [shown.chance_answer(result, "Can people be told apart by their scans?")]
     opening = Page("Who is who", cohort_words(result), headline, answers, sections)
     return finish_page(opening, result, None, {"Analysis": methods})
+
+
+def _directions(scores: pd.DataFrame) -> Table:
+    accuracies = [with_interval(row) for _, row in scores.iterrows()]
+    rows = scores[["model", "scheme"]].assign(accuracy=accuracies)
+    caption = "Accuracy in each direction, with 95% intervals."
+    return Table(rows, caption, "scores.tsv", titles={"scheme": "Direction"})
+
+
+def _most_reliable(edges: pd.DataFrame) -> Table:
+    ends = ["anatomy_a", "anatomy_b", "network_a", "network_b", *varying(edges, "parcellation")]
+    rows = edges.sort_values("icc", ascending=False).filter([*ends, "icc", "icc_consistency"])
+    titles = {"icc": "Agreement, ICC(2,1)", "icc_consistency": "Consistency, ICC(3,1)"}
+    return Table(rows, "The most reliable edges.", "reliability.tsv", _MOST_EDGES, titles=titles)

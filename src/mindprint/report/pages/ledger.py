@@ -4,9 +4,11 @@ import pandas as pd
 
 from mindprint.cohort import Ledger
 from mindprint.report.page import Section, Table, Text, section
+from mindprint.samples.recognition import LOOKALIKE, SAME_PERSON
 
 _MOST_LINES = 8
 _MOST_REASONS = 4
+_SAID_ELSEWHERE = ("region_stand_in", SAME_PERSON, LOOKALIKE)
 
 
 def _counts(ledger: Ledger) -> pd.DataFrame:
@@ -26,10 +28,13 @@ def _counts(ledger: Ledger) -> pd.DataFrame:
 
 
 def ledger_lines(ledger: Ledger) -> list[str]:
-    """For the terminal."""
+    """For the terminal. Mere notes come last, so that they crowd out no change to the data."""
     lines = []
-    counts = _counts(Ledger([entry for entry in ledger.entries if not entry.caution]))
-    for row in counts.query("code != 'region_stand_in'").itertuples():
+    entries = [one for one in ledger.entries if not one.caution and one.code not in _SAID_ELSEWHERE]
+    counts = _counts(Ledger(entries))
+    for row in counts.sort_values(
+        "action", key=lambda action: action == "noted", kind="stable"
+    ).itertuples():
         people = f" (in {row.people} people)" if row.people > 1 else ""
         lines.append(f"{row.action.capitalize()}: {row.reason}{people}")
     if len(lines) > _MOST_LINES:
@@ -42,9 +47,8 @@ def ledger_section(ledger: Ledger) -> list[Section]:
     if counts.empty:
         return section("Ledger", Text("Nothing was left out or filled in."))
     counts["people"] = counts["people"].astype("Int64").mask(counts["people"] == 0)
-    return section(
-        "Ledger",
-        Table(
-            counts, "All that was left out or filled in. ledger.tsv names each case.", "ledger.tsv"
-        ),
+    caption = (
+        "All that was left out or filled in, counting people who left at a later step. ledger.tsv "
+        "names each case."
     )
+    return section("Ledger", Table(counts, caption, "ledger.tsv"))

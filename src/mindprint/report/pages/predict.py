@@ -28,10 +28,12 @@ from mindprint.report.pages.sources import (
     source_section,
 )
 from mindprint.report.pages.wording import (
+    capitalised,
     cohort_words,
     first,
     joined,
     number,
+    predictor_words,
     scheme_words,
 )
 
@@ -97,7 +99,7 @@ def _sections(result: Prediction) -> list[Section]:
         *source_section(result),
         *section(
             "The main model",
-            shown.behaviour(result),
+            shown.behaviour(result, result.target.name),
             _null(result),
             shown.learning_chart(result, metric),
         ),
@@ -130,12 +132,13 @@ def _brief_sections(result: Prediction) -> list[Section]:
 
 def _headline(result: Prediction) -> str:
     name = result.target.name
+    data = predictor_words(result)
     scores = result.scores
     metric = main_metric(result.scored[0].held)
     plain = plain_metric(metric)
     if np.isnan(first(scores, metric=metric)["value"]):
         return (
-            f"It cannot be told whether the brain data predict {name}: it does not vary within "
+            f"It cannot be told whether {data} predict {name}: it does not vary within "
             f"{result.roles.site or 'a fold'}, so recognising that would do as well."
         )
     figure = shown.figure_words(scores, metric)
@@ -144,18 +147,16 @@ def _headline(result: Prediction) -> str:
     if result.answer("above_chance") == "no":
         if result.roles.site and first(scores, metric=plain)["ci_low"] > CHANCE_LEVELS[plain]:
             return (
-                f"These brain data seem to predict {name}, but recognising the "
+                f"{capitalised(data)} seem to predict {name}, but recognising the "
                 f"{result.roles.site} would do as well: {figure}."
             )
-        return f"There is no evidence that these brain data predict {name}: {figure}."
-    claim = f"The brain data predict {name}"
+        return f"There is no evidence that {data} predict {name}: {figure}."
+    claim = f"{data} predict {name}"
     if result.answer("beyond_covariates") == "no":
         claim += f", but add nothing that can be shown to {joined(result.roles.confounds)}"
     elif not _beats_guessing(scores, plain):
-        claim = (
-            f"The brain data carry a signal about {name}, if not one that is shown to beat guessing"
-        )
-    return f"{claim}: {figure}."
+        claim = f"{data} carry a signal about {name}, if not one that is shown to beat guessing"
+    return f"{capitalised(claim)}: {figure}."
 
 
 def _beats_guessing(scores: pd.DataFrame, metric: str) -> bool:

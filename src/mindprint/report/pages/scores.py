@@ -14,10 +14,12 @@ from mindprint.report.page import Answer, Figure, Item, Table
 from mindprint.report.pages.wording import (
     change,
     first,
+    interval_cell,
     joined,
     number,
     p_is,
     pick,
+    predictor_words,
     with_interval,
 )
 
@@ -29,7 +31,7 @@ _NOTABLY_BELOW_CHANCE = 0.05
 def score_grid(scores: pd.DataFrame, caption: str) -> Table:
     """A row per model, and a column per metric."""
     cells = [
-        with_interval(row).replace(" (", "\n(")
+        interval_cell(row)
         if plain_metric(row["metric"]) in _WITH_INTERVALS
         else number(row["value"], row["metric"])
         for _, row in scores.iterrows()
@@ -44,10 +46,10 @@ def score_grid(scores: pd.DataFrame, caption: str) -> Table:
     )
 
 
-def behaviour(result: Result) -> list[Item]:
+def behaviour(result: Result, target: str) -> list[Item]:
     if not plots.predictions.has_classes(result):
         caption = "Each held-out prediction against the truth; the dotted line is a perfect one."
-        return [drawn(plots.scatter, result, caption)]
+        return [drawn(plots.scatter, result, caption, target=target)]
     caption = (
         "Held-out predictions. Dotted lines show chance or, for calibration, probabilities that "
         "mean what they say."
@@ -137,7 +139,8 @@ def chance_answer(result: Result, question: str = "Is it better than chance?") -
 def covariates_answer(result: Result) -> Answer:
     verdict = first(result.verdicts, question="beyond_covariates")
     confounds = joined(result.roles.confounds)
-    question = f"Do the brain data add to {confounds or 'the covariates'}?"
+    data = predictor_words(result)
+    question = f"Do {data} add to {confounds or 'the covariates'}?"
     if verdict["answer"] == "untested":
         reason = "These people are too few, or too alike, to tell."
         if not confounds:
@@ -149,9 +152,11 @@ def covariates_answer(result: Result) -> Answer:
     metric = verdict["metric"]
     reason = (
         f"{METRIC_NAMES[metric]} is {_value(result.scores, metric, model='covariates')} without "
-        f"the brain data and {_value(result.scores, metric, role='combined')} with them. The "
+        f"{data} and {_value(result.scores, metric, role='combined')} with them. The "
         f"change is {change(verdict)}; {p_is(verdict['p_value'])}, by {verdict['test']}."
     )
+    if verdict["answer"] == "yes" and verdict["ci_low"] <= 0:
+        reason += " That test is more sensitive than the interval; the gain may be very small."
     alone = first(result.scores, metric=metric, model="covariates")["value"]
     if alone < CHANCE_LEVELS[plain_metric(metric)] - _NOTABLY_BELOW_CHANCE:
         reason += " The covariates alone are below chance, which overstates the change."

@@ -15,7 +15,15 @@ from mindprint.report.page import Answer, Page, Table, Text, section
 from mindprint.report.pages.audit import audit_cautions
 from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.discoveries import discovery_table, forests
-from mindprint.report.pages.wording import cohort_words, joined, pick, scheme_words
+from mindprint.report.pages.explanations import carriers
+from mindprint.report.pages.wording import (
+    cohort_words,
+    joined,
+    lowered,
+    pick,
+    predictor_words,
+    scheme_words,
+)
 
 _MOST_NAMED = 6
 
@@ -43,7 +51,7 @@ def _page(result: ManyTargets) -> Page:
         f"{verb} {len(table)} targets",
         cohort_words(result),
         _headline(result),
-        [*_answers(table), *_group_answers(result)],
+        [*_answers(result), *_group_answers(result)],
         sections,
         basis="Each target has its own people, and is never its own covariate.",
         cautions=[
@@ -52,8 +60,22 @@ def _page(result: ManyTargets) -> Page:
             if part.answer("beyond_covariates") != "no"
             for caution in audit_cautions(_without(part, table["target"]))
         ],
+        carriers=_carriers(result),
     )
     return finish_page(opening, result, None, {"Analysis": _methods(result)})
+
+
+def _carriers(result: ManyTargets) -> str:
+    """For the clearest discovery."""
+    found = pick(result.targets, answer="yes").sort_values(
+        ["q_value", "value"], ascending=[True, False]
+    )
+    if result.analysis != "predict" or found.empty:
+        return ""
+    name = found["target"].iloc[0]
+    words = carriers(result.by_target[name])
+    others = " The other targets' own reports have more." if len(found) > 1 else ""
+    return f"For {name}, {lowered(words)}{others}" if words else ""
 
 
 def _without(part: Result[Any], targets: pd.Series) -> Result[Any]:
@@ -74,7 +96,7 @@ def _headline(result: ManyTargets) -> str:
     found = (table["answer"] == "yes").sum()
     if not tested:
         return f"{len(table)} targets were predicted, and none was tested against chance."
-    who = "the brain data" if result.analysis == "predict" else "the saved models"
+    who = predictor_words(result) if result.analysis == "predict" else "the saved models"
     if not found:
         return f"There is no evidence that {who} predict any of the {tested} targets tested."
     words = (
@@ -87,10 +109,11 @@ def _headline(result: ManyTargets) -> str:
     return words
 
 
-def _answers(table: pd.DataFrame) -> list[Answer]:
+def _answers(result: ManyTargets) -> list[Answer]:
+    table = result.targets
     questions = {
         "": "Is any target predicted better than chance?",
-        "added_": "Do the brain data add to the covariates for any?",
+        "added_": f"Do {predictor_words(result)} add to the covariates for any?",
     }
     answers = []
     for prefix, question in questions.items():
@@ -99,7 +122,8 @@ def _answers(table: pd.DataFrame) -> list[Answer]:
         if not q.count():
             answers.append(Answer(question, "untested", "Each target's own report says why."))
         elif count:
-            reason = f"{count} of {q.count()} pass: {_named(table, f'{prefix}answer')}."
+            verb = "passes" if count == 1 else "pass"
+            reason = f"{count} of {q.count()} {verb}: {_named(table, f'{prefix}answer')}."
             answers.append(Answer(question, "yes", reason))
         else:
             reason = f"None of {q.count()} passes, once their number is allowed for."
@@ -157,8 +181,8 @@ def _methods(result: ManyTargets) -> list[str]:
         )
     if table["added_p_value"].count():
         sentences.append(
-            "What the brain data add to the covariates was tested by the generalised covariance "
-            "measure (Shah and Peters 2020)."
+            f"What {predictor_words(result)} add to the covariates was tested by the generalised "
+            "covariance measure (Shah and Peters 2020)."
         )
     if table["q_value"].count():
         sentences.append(

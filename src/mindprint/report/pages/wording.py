@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mindprint.analyses.flow import NOT_SCORED
-from mindprint.analyses.results import Result
+from mindprint.analyses.results import Application, ManyTargets, Prediction, Result
 
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity")
 
@@ -24,6 +24,11 @@ def with_interval(row: Any, label: str = "") -> str:
     """From a row of scores: "70.4% (66.3% to 74.2%)"."""
     value, low, high = (number(row[name], row["metric"]) for name in ("value", "ci_low", "ci_high"))
     return value if low == high else f"{value} ({label}{low} to {high})"
+
+
+def interval_cell(row: Any) -> str:
+    """For a table, where the interval has a line of its own."""
+    return with_interval(row).replace(" (", "\n(")
 
 
 def change(verdict: Any) -> str:
@@ -77,6 +82,29 @@ def cohort_words(result: Result) -> str:
     *_, before, last = result.flow.itertuples()
     scored = f", {last.people:,} of them scored" if before.step == NOT_SCORED else ""
     return f"{people_words(result)}{scored} · {parts}"
+
+
+def predictor_words(result: Result[Any]) -> str:
+    """What the model was given, as a plural. A table need not be about the brain."""
+    if isinstance(result, ManyTargets):
+        return predictor_words(next(iter(result.by_target.values())))
+    sources = result.stacked if isinstance(result, Prediction) else ()
+    if isinstance(result, Application):
+        sources = result.applied.sources
+    tables = [source.name for source in sources if source.kind == "table"]
+    if not tables:
+        return "the brain data"
+    measures = f"the measures in {joined(tables)}"
+    return measures if len(tables) == len(sources) else f"the brain data and {measures}"
+
+
+def capitalised(words: str) -> str:
+    """Unlike `str.capitalize`, this leaves the names in them alone."""
+    return words[0].upper() + words[1:]
+
+
+def lowered(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
 
 
 def pick(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:
