@@ -156,3 +156,13 @@ def test_built_in_studies_run_on_the_public_data(real_data, tmp_path, name, fold
     outcome = mindprint.run_study(name, tmp_path, data=real_data / folder, only=only)
     assert (len(outcome.computed), outcome.failures) == (2, [])
     assert (outcome.claims["verdict"] != "not run").sum() >= 2
+
+
+def test_a_tr_rule_may_name_a_person_whom_the_analysis_leaves_out():
+    cohort = mindprint.simulate_cohort(60, 12)
+    control = cohort.where("group == 'control'").ids[0]
+    rules = {"default": 2.0, f"participant_id == '{control}'": 2.0}
+    result = mindprint.predict(
+        cohort, target="age", where="group == 'patient'", tr=rules, permutations=0, explain="none"
+    )
+    assert result.predictions["participant_id"].nunique() == 30

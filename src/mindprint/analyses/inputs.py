@@ -221,14 +221,18 @@ def _sessions_to_apply(cohort: Cohort, asked: Sessions | None, model: TrainedMod
 def _choose_people(cohort: Cohort, settings: PeopleSettings, sessions: Sessions) -> Cohort:
     labels = [find_column(cohort.participants, name) or name for name in _label_columns(settings)]
     cohort = with_gaps_in_tables(with_gaps(cohort, labels))
+    tr = settings.tr
+    # A study's rules may name people whom this analysis leaves out.
+    if isinstance(tr, dict) and sessions == "pool":
+        cohort, tr = with_tr(cohort, tr), None
     if settings.where is not None:
         cohort = cohort.where(settings.where)
     if sessions == "pool":
         cohort = pool_visits(cohort)
     else:
         cohort = with_gaps(split_visits(cohort, for_change=sessions == "change"), labels)
-    if settings.tr is not None:
-        cohort = with_tr(cohort, settings.tr)
+    if tr is not None:
+        cohort = with_tr(cohort, tr)
     if settings.max_fd is not None:
         name = displacement_column(cohort.participants) or "mean_fd"
         cohort = cohort.complete([name])

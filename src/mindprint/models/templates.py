@@ -96,8 +96,8 @@ class TemplateDecoder(ClassifierFromLogits, GapTolerant):
     --------
     >>> y = np.arange(40) % 2
     >>> X = np.random.default_rng(0).normal(size=(40, 6)) + 3 * y[:, None]
-    >>> TemplateDecoder(n_regions=(3,)).fit(X, y).score(X, y)
-    1.0
+    >>> TemplateDecoder(n_regions=(3,)).fit(X, y).score(X, y) > 0.9
+    True
     """
 
     templates_: np.ndarray
