@@ -208,7 +208,7 @@ def contrasted(make: Callable[[Rng], Made], seed: int) -> dict[str, float]:
         return [scan[:, :8] for scan in scans[:48]], kept
 
     result = mindprint.contrast(_cohort(small, seed), target="dx", positive="patient", seed=seed)
-    return {"above_chance": result.answer("above_chance") == "yes"}
+    return {row.question: row.answer == "yes" for row in result.verdicts.itertuples()}
 
 
 COMPARE = {

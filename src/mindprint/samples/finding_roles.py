@@ -95,7 +95,7 @@ class _Finder:
 
     def covariates(self, site: Sequence[str], scanners: Sequence[str]) -> list[str]:
         """One column on each topic, and any scanner that `site` does not already tell."""
-        found = []
+        found: list[str] = []
         for topic in _COVARIATE_TOPICS:
             # An age that differs between visits has to be chosen, and not quietly left out.
             for name in self._about(topic)[:1]:
