@@ -140,12 +140,9 @@ def test_a_users_own_estimator_and_a_learning_curve():
         "yes",
         "1,000 permutations of the tested people's values within site",
     ]
-    assert result.learning_curve.query("metric == 'auc'")["training_people"].tolist() == [
-        20,
-        40,
-        60,
-        80,
-    ]
+    # Balanced folds differ a little in size, so they do not divide into exact quarters.
+    sizes = result.learning_curve.query("metric == 'auc'")["training_people"].tolist()
+    assert sizes == pytest.approx([20, 40, 60, 80], abs=1)
 
 
 def test_gaps_are_in_the_ledger():
