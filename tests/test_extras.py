@@ -13,7 +13,7 @@ import pytest
 
 import mindprint
 from mindprint.runtime import extras
-from mindprint.samples.measures import Scans
+from mindprint.samples.measures import PersonScans
 from tests.cohorts import small
 
 ROOT = Path(__file__).parents[1]
@@ -51,7 +51,7 @@ def test_without_torch_and_xgboost_only_what_needs_them_is_refused(tmp_path):
 )
 def test_a_missing_extra_is_refused_before_anything_is_measured(settings, monkeypatch):
     monkeypatch.setattr(extras, "has_extra", lambda extra: False)
-    monkeypatch.setattr(Scans, "correlation", property(lambda _: pytest.fail("measured")))
+    monkeypatch.setattr(PersonScans, "correlation", property(lambda _: pytest.fail("measured")))
     with pytest.raises(mindprint.InputError, match="pip install"):
         mindprint.predict(small(30), target="group", **settings)
 
