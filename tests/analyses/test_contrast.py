@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import mindprint
@@ -47,3 +48,18 @@ def test_latents_that_only_show_age_add_nothing_to_it(of_age, adds):
         from_edges(z, dx=y, age=age), target="dx", positive="1", folds=2, permutations=99
     )
     assert list(result.verdicts["answer"]) == ["yes", adds]
+
+
+@pytest.mark.parametrize(("mirrored", "expected"), [("dx", "yes"), ("age", "no")])
+def test_contrast_goes_beyond_age_only_if_the_brain_follows_the_diagnosis(mirrored, expected):
+    rng = np.random.default_rng(0)
+    is_patient = np.arange(80) % 2
+    age = 30 + 8 * is_patient + rng.normal(0, 5, 80)
+    coupling = is_patient if mirrored == "dx" else (age - 30) / 8
+    series = rng.normal(size=(80, 120, 8))
+    series[:, :, 1::2] += 0.3 * coupling[:, None, None] * series[:, :, ::2]
+    table = pd.DataFrame({"dx": np.where(is_patient, "patient", "control"), "age": age})
+    cohort = mindprint.Cohort.from_arrays(series, table)
+    result = mindprint.contrast(cohort, target="dx", positive="patient")
+    assert result.answer("above_chance") == "yes"
+    assert result.answer("beyond_covariates") == expected
