@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mindprint.features.scaling import FLOATS
 from mindprint.models.outputs import outputs_from_logits
-from mindprint.models.training_set import TrainingSet
+from mindprint.models.training_set import TrainingSet, all_rows
 
 # Keeps the logit of a class that got no votes finite.
 LEAST_PROBABILITY = 1e-3
@@ -27,8 +27,7 @@ class GapTolerant(BaseEstimator):
         )
         if isinstance(self, ClassifierMixin):
             check_classification_targets(y)
-        rows = np.arange(len(X))
-        return TrainingSet(X, rows, y, rows if groups is None else np.asarray(groups))
+        return all_rows(X, y, groups)
 
     def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

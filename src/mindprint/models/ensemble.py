@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 
 from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits
 from mindprint.models.outputs import fit_each, model_outputs
-from mindprint.models.training_set import TrainingSet
+from mindprint.models.training_set import TrainingSet, all_rows
 
 
 class _Ensemble(BaseEstimator):
@@ -18,8 +18,7 @@ class _Ensemble(BaseEstimator):
         self.members = members
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        rows = np.arange(len(X))
-        (fitted,) = self.fit_together([TrainingSet(X, rows, y, rows if groups is None else groups)])
+        (fitted,) = self.fit_together([all_rows(X, y, groups)])
         self.__dict__.update(vars(fitted))
         return self
 

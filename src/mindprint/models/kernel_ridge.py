@@ -11,7 +11,7 @@ from mindprint.features.scaling import column_means
 from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits
 from mindprint.models.link import Link, as_outputs, squared_error
 from mindprint.models.ridge_solver import LARGE, KernelColumns, SharedColumns
-from mindprint.models.training_set import Nulls, Refits, TrainingSet, with_shuffles
+from mindprint.models.training_set import Nulls, Refits, TrainingSet, all_rows, with_shuffles
 
 # A filled gap lies at the centre, which a radial kernel can see. It must not learn who has gaps.
 _MOST_GAPS = 0.005
@@ -29,8 +29,7 @@ class _KernelRidge(BaseEstimator):
         self.estimator = estimator
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        rows = np.arange(len(X))
-        self._fit(TrainingSet(X, rows, y, rows if groups is None else groups), None)
+        self._fit(all_rows(X, y, groups), None)
         return self
 
     def fit_held_out(

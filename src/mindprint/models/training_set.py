@@ -76,3 +76,9 @@ class HoldsOut(Protocol):
     ) -> Iterable[tuple[Self, Refits]]:
         """As `fit_nulls`, with what a stack needs, which otherwise takes inner folds."""
         ...
+
+
+def all_rows(X: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> TrainingSet:
+    """What a plain `fit` trains on. Without `groups`, each row is a group of its own."""
+    rows = np.arange(len(X))
+    return TrainingSet(X, rows, y, rows if groups is None else np.asarray(groups))

@@ -21,7 +21,7 @@ from mindprint.features.layout import Block, Layout, column_slices, count_region
 from mindprint.models.networks import training, validation
 from mindprint.models.networks.layers import Arrays, Initialiser, Noise, Tensors, dense
 from mindprint.models.networks.validation import Calibration
-from mindprint.models.training_set import TrainingSet
+from mindprint.models.training_set import TrainingSet, all_rows
 from mindprint.runtime.randomness import Stream, generator
 
 Forward = Callable[[Tensors, Sequence[Tensor], Noise | None], Tensor]
@@ -179,8 +179,7 @@ class Network(BaseEstimator, ABC):
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train on all rows. Rows of one group stay on one side of the early-stopping split."""
         X, y = self._checked_training_data(X, y)
-        rows = np.arange(len(X))
-        (fitted,) = self.fit_together([TrainingSet(X, rows, y, rows if groups is None else groups)])
+        (fitted,) = self.fit_together([all_rows(X, y, groups)])
         self.__dict__.update(vars(fitted))
         return self
 
