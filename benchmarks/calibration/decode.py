@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import mindprint
+from benchmarks.calibration import said_yes
 from benchmarks.harness import DATA
 from mindprint import Cohort
 from mindprint.evaluate.leaks import as_white_noise
@@ -244,7 +245,7 @@ def shuffled_ratings(rng: np.random.Generator) -> tuple[Cohort, pd.DataFrame]:
 def one_number(design: Design, seed: int) -> dict[str, float]:
     cohort, events = design(np.random.default_rng(seed))
     result = mindprint.decode(cohort, events, target="rating", tr=TR_S, seed=seed, **QUICK)
-    return {row.question: row.answer == "yes" for row in result.verdicts.itertuples()}
+    return said_yes(result)
 
 
 BLOCKS = "AAAABBBB" * 4

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import mindprint
+from benchmarks.calibration import said_yes
 from benchmarks.harness import DATA
 
 REGIONS = 16
@@ -208,7 +209,7 @@ def contrasted(make: Callable[[Rng], Made], seed: int) -> dict[str, float]:
         return [scan[:, :8] for scan in scans[:48]], kept
 
     result = mindprint.contrast(_cohort(small, seed), target="dx", positive="patient", seed=seed)
-    return {row.question: row.answer == "yes" for row in result.verdicts.itertuples()}
+    return said_yes(result)
 
 
 COMPARE = {

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import mindprint
+from benchmarks.calibration import said_yes
 from benchmarks.harness import DATA
 from mindprint.features.connectivity import pearson, square_root
 
@@ -121,8 +122,7 @@ def simulate(scenario: Scenario, rng: np.random.Generator, people: int) -> mindp
 
 
 def answers(result: Any) -> dict[str, float]:
-    found = {row.question: row.answer == "yes" for row in result.verdicts.itertuples()}
-    return found | {"effect": result.verdicts["effect"][0]}
+    return said_yes(result) | {"effect": result.verdicts["effect"][0]}
 
 
 def one_cohort(scenario: Scenario, seed: int) -> dict[str, float]:
