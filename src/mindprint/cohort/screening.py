@@ -12,6 +12,9 @@ from mindprint.runtime.arrays import pieces
 
 MIN_VOLUMES = 10
 _SKETCH_SIZE = 256
+_SEARCHED_COORDINATES = 16
+# With fewer edges, two people can be alike by chance.
+_LEAST_TELLING_EDGES = 28
 _DUPLICATE_SIMILARITY = 0.9999
 
 
@@ -114,26 +117,43 @@ def _screen_matrix(values: np.ndarray, where: str) -> tuple[np.ndarray, np.ndarr
 
 def find_duplicates(parcellation: Parcellation) -> list[tuple[int, int]]:
     """Pairs of people with the same scan, even if one copy was rounded, rescaled or cut short."""
-    owners = np.array([i for i, runs in enumerate(parcellation.runs) for _ in runs])
-    sketches = np.array([_sketch(run) for runs in parcellation.runs for run in runs])
-    pairs = set()
-    for piece in pieces(len(owners), len(owners) // 4):
-        likeness = sketches[piece] @ sketches[: piece.stop].T
-        rows, columns = np.nonzero(likeness > _DUPLICATE_SIMILARITY)
-        pairs |= set(
-            zip(owners[columns].tolist(), owners[rows + piece.start].tolist(), strict=True)
-        )
-    # Linking each person to their first twin is enough to join every group.
-    first_twin = {second: first for first, second in sorted(pairs, reverse=True) if first < second}
-    return [(first, second) for second, first in first_twin.items()]
+    owners = [person for person, runs in enumerate(parcellation.runs) for _ in runs]
+    sketches = [_sketch(run) for runs in parcellation.runs for run in runs]
+    twins = _alike(np.reshape(sketches, (-1, _SKETCH_SIZE)))
+    # Linking each run to its first twin is enough to join every group.
+    first_twin = {second: first for first, second in sorted(twins, reverse=True)}
+    pairs = {(owners[first], owners[second]) for second, first in first_twin.items()}
+    return sorted(pair for pair in pairs if pair[0] != pair[1])
+
+
+def _alike(sketches: np.ndarray) -> list[list[int]]:
+    """The pairs of rows that are nearly equal, the earlier first, without comparing every pair.
+
+    Two unit vectors that are close are at least as close in a few of their coordinates.
+    """
+    from scipy.spatial import KDTree
+
+    telling = np.flatnonzero(sketches.any(axis=1))
+    if len(telling) < 2:
+        return []
+    searched = np.argsort(sketches.var(axis=0))[-_SEARCHED_COORDINATES:]
+    radius = np.sqrt(2 * (1 - _DUPLICATE_SIMILARITY))
+    tree = KDTree(sketches[np.ix_(telling, searched)])
+    near = telling[tree.query_pairs(radius, output_type="ndarray")]
+    pairs = []
+    for piece in pieces(len(near), _SKETCH_SIZE):
+        similarity = sketches[near[piece]].prod(axis=1).sum(axis=1)
+        pairs += near[piece][similarity > _DUPLICATE_SIMILARITY].tolist()
+    return pairs
 
 
 def _sketch(run: Run) -> np.ndarray:
-    """A unit vector made from a run's first volumes, or from some of a matrix's edges."""
+    """A unit vector made from a run's first volumes, or from some of a matrix's edges; or zeros."""
+    sketch = np.zeros(_SKETCH_SIZE, dtype=np.float32)
     if run.is_matrix:
         part = np.nan_to_num(run.values[np.triu_indices(len(run.values), 1)])
-        # With so few edges, two people can be alike by chance.
-        part = part * (len(part) >= 28)
+        if len(part) < _LEAST_TELLING_EDGES:
+            return sketch
     else:
         volumes = max(MIN_VOLUMES, _SKETCH_SIZE // run.values.shape[1])
         part = run.values[:volumes]
@@ -141,7 +161,6 @@ def _sketch(run: Run) -> np.ndarray:
             part = np.nan_to_num(run.values[run.kept_volumes][:volumes])
         part = part - part.mean(axis=0, dtype=float)
         part = (part / np.maximum(np.linalg.norm(part, axis=0), 1e-30)).ravel()
-    sketch = np.zeros(_SKETCH_SIZE, dtype=np.float32)
     spaced = part[:: max(1, len(part) // _SKETCH_SIZE)][:_SKETCH_SIZE]
     sketch[: len(spaced)] = spaced - spaced.mean()
     return np.asarray(sketch / max(float(np.linalg.norm(sketch)), 1e-30))

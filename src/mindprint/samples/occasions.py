@@ -98,7 +98,7 @@ def _without_copies(people: Cohort, found: list[_Scans]) -> list[_Scans]:
     kept = [dict(own) for own in found]
     for first, second in find_duplicates(_as_rows(people, found).parcellations[0]):
         person, label = rows[second]
-        if rows[first][0] == person:
+        if rows[first][0] == person and label in kept[person]:
             del kept[person][label]
             people.ledger.add(
                 "left out",
