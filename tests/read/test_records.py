@@ -144,3 +144,20 @@ def test_conns_matrices_lose_the_sources_that_are_not_regions(tmp_path):
     cohort = load(tmp_path)
     assert cohort.parcellations[0].regions.labels == tuple("abc")
     assert first_run(cohort).values[1, 2] == pytest.approx(r[2, 4], abs=1e-5)
+
+
+def test_ids_with_an_underscore_keep_their_own_motion(tmp_path):
+    for number in (1, 2, 3):
+        write(tmp_path / f"sub-NYU_0{number}_timeseries.npy", series(number))
+        moved = pd.DataFrame({"framewise_displacement": [number / 10] * 30})
+        write(tmp_path / f"sub-NYU_0{number}_motion.tsv", moved)
+    assert load(tmp_path).participants["mean_fd"].tolist() == [0.1, 0.2, 0.3]
+
+
+@pytest.mark.parametrize("name", ["P0{}_rest", "task-rest_id-0{}_series"])
+def test_files_of_any_name_take_their_own_sidecar_over_the_general_one(tmp_path, name):
+    for number in (1, 2, 3):
+        write(tmp_path / "site" / f"{name.format(number)}.npy", series(number))
+        write(tmp_path / "site" / f"{name.format(number)}.json", f'{{"RepetitionTime": {number}}}')
+    write(tmp_path / "task-rest_series.json", '{"RepetitionTime": 9}')
+    assert [runs[0].tr_s for runs in load(tmp_path).parcellations[0].runs] == [1, 2, 3]

@@ -13,6 +13,7 @@ from mindprint.extract.settings import ExtractSettings
 from mindprint.read.bids import (
     Neighbours,
     applies,
+    ending_in,
     entities,
     read_json,
     same_value,
@@ -41,6 +42,7 @@ _MASK_NAMES = (
     (r"(_bold)?$", "_mask"),
 )
 _CONFOUNDS = r"(desc-confounds_(timeseries|regressors)|bold_confounds)\.tsv"
+_REDUCED_CONFOUNDS = r"desc-reducedConfounds_regressors\.tsv"
 
 
 @dataclass(frozen=True)
@@ -95,23 +97,16 @@ def find_runs(
     scans = name_files(images, source)
     if settings.select:
         scans = selected(scans, source, settings.select)
-    if labels := settings.participant_label:
-        people = sorted({scan.person for scan in scans})
-        spelling = match_ids(labels, people, "--participant-label")
-        if absent := [label for label in labels if label not in spelling]:
-            raise InputError(
-                f"{source} has no images of {listing(absent)}, only {listing(people)}."
-            )
-        scans = [scan for scan in scans if scan.person in spelling.values()]
+    if settings.participant_label:
+        scans = _of_the_people(scans, source, settings.participant_label)
     if settings.session:
         scans = _of_the_sessions(scans, source, settings.session)
     scans = narrowed(scans, source, "task", settings.task, "--task")
     scans = preferring(scans, lambda s: "echo" not in s.entities, "a single echo", ledger)
     in_space = scans if dense else _in_the_regions_space(scans, source, sources, settings, ledger)
     for person in sorted({s.person for s in scans} - {s.person for s in in_space}):
-        ledger.add(
-            "left out", "no image in the chosen space", code="no_chosen_file", participant_id=person
-        )
+        reason = "no image in the chosen space"
+        ledger.add("left out", reason, code="no_chosen_file", participant_id=person)
     near = Neighbours(files)
     known = set(files)
     runs = []
@@ -122,6 +117,15 @@ def find_runs(
     if len({(run.person, run.name) for run in runs}) < len(runs):
         raise InputError(f"Ids in {source} differ only in punctuation. Name the files as in BIDS.")
     return sorted(runs, key=lambda run: (run.person, run.name))
+
+
+def _of_the_people(scans: list[Named], source: Path, labels: Sequence[str]) -> list[Named]:
+    people = sorted({scan.person for scan in scans})
+    spelling = match_ids(labels, people, "--participant-label")
+    if absent := [label for label in labels if label not in spelling]:
+        raise InputError(f"{source} has no images of {listing(absent)}, only {listing(people)}.")
+    wanted = set(spelling.values())
+    return [scan for scan in scans if scan.person in wanted]
 
 
 def _of_the_sessions(scans: list[Named], source: Path, sessions: Sequence[str]) -> list[Named]:
@@ -169,7 +173,7 @@ def _in_the_regions_space(
             "regions drawn in the images' space, and name it with --regions-space."
         )
     choices = {
-        space_of(scan) + "".join(f":res-{v}" for k, v in scan.entities.items() if k == "res")
+        f"{space_of(scan)}:res-{scan.entities['res']}" if "res" in scan.entities else space_of(scan)
         for scan in usable
     }
     if len(choices) > 1:
@@ -192,8 +196,8 @@ def _gather(scan: Named, near: Neighbours, files: set[Path]) -> BoldRun:
         for extension in (".nii.gz", ".nii")
         if re.search(ending, stem) and scan.extension != ".dtseries.nii"
     ]
-    found = near.companions(path, _CONFOUNDS)
-    found = found or near.companions(path, r"desc-reducedConfounds_regressors\.tsv")
+    others = near.companions(path)
+    found = ending_in(others, _CONFOUNDS) or ending_in(others, _REDUCED_CONFOUNDS)
     own = entities(path.name)
     fitting = [c for c in found if applies(entities(c.name), own | {"desc": "confounds"})]
     mask = next((mask for mask in masks if mask in files), None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mindprint.errors import InputError, choose
-from mindprint.read.bids import RUN_KEYS, entities, inherited, run_name, split_name
+from mindprint.read.bids import RUN_KEYS, entities, inherited, rest_of_id, run_name, split_name
 from mindprint.read.ids import unpadded
 from mindprint.read.series.free_names import find_ids, without_runs
 
@@ -220,10 +220,9 @@ def _by_convention(path: Path, folders: Sequence[str]) -> Named | None:
     found = above | entities(path.name)
     if "sub" not in found:
         return None
-    # The id is whole even where it breaks BIDS' rule against underscores: sub-NYU_012.
-    extra = re.search(r"sub-[^_]+(_\d+)(?=_|$)", stem)
-    person = f"sub-{found['sub']}{extra[1] if extra else ''}"
-    suffix = found["suffix"].removeprefix(extra[1][1:]) if extra else found["suffix"]
+    rest = rest_of_id(stem)
+    person = f"sub-{found['sub']}{rest}"
+    suffix = found["suffix"].removeprefix(rest[1:])
     runs, _, suffix = without_runs(folders[1:], f"0_{suffix}")
     found = runs | found | {"suffix": suffix[1:].strip("_")}
     if "seg" in found:

@@ -1,6 +1,8 @@
 """What pipelines write beside a series or an image: its clock, lost volumes, and head motion."""
 
+import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +11,18 @@ import numpy as np
 
 from mindprint.cohort.columns import find_column
 from mindprint.errors import InputError
-from mindprint.read.bids import Neighbours, number_in, read_json, repetition_time
+from mindprint.read.bids import Neighbours, ending_in, read_json
 from mindprint.read.files import Reading
 from mindprint.read.series.program_tables import read_program_table
+from mindprint.runtime.limits import MAX_TR_S
 
 FD = "framewise_displacement"
-_FD_FILE = r"(desc-FDPower_motion|framewise-displacement-power)\.1D"
+# The first that has the displacements is used.
+_MOTION_FILES = (
+    r"_motion\.tsv",
+    r"(desc-FDPower_motion|framewise-displacement-power)\.1D",
+    r"_quality\.tsv",
+)
 # giga_connectome's and HALFpipe's counts of the volumes that they cut from the start.
 _LEADING_VOLUMES = ("NumberOfVolumesDiscardedByNonsteadyStatesDetector", "DummyScans")
 _GIGA_STRATEGY = re.compile(r"desc-[^_]*(simple|scrubbing|acompcor50|icaaroma)", re.IGNORECASE)
@@ -33,10 +41,10 @@ class Companions:
         # XCP-D keeps the TR with the denoised image; others keep motion only with the series.
         beside = r"denoised_bold\.json|timeseries\.json" if is_matrix else r"denoised_bold\.json"
         is_image = ".nii" in path.name and not re.search(r"\.(ptseries|pconn)\.", path.name)
-        sidecars = ([] if is_image else near.companions(path, beside)) + near.sidecars(path)
-        outliers = near.companions(path, r"_outliers\.tsv")
-        motion = near.companions(path, r"_motion\.tsv") + near.companions(path, _FD_FILE)
-        motion += near.companions(path, r"_quality\.tsv")
+        others = near.companions(path)
+        sidecars = ([] if is_image else ending_in(others, beside)) + near.sidecars(path)
+        outliers = ending_in(others, r"_outliers\.tsv")
+        motion = ending_in(others, *_MOTION_FILES)
         return cls(tuple(dict.fromkeys(sidecars)), next(iter(outliers), None), tuple(motion))
 
     @property
@@ -59,7 +67,7 @@ class Record:
 
     @property
     def tr_s(self) -> float | None:
-        return repetition_time(self.sidecar, self.path)
+        return _repetition_time(self.sidecar, self.path)
 
     @property
     def is_xcp_d(self) -> bool:
@@ -69,9 +77,8 @@ class Record:
     @property
     def may_be_shortened(self) -> bool:
         """Up to 0.5, giga_connectome removes volumes and says nothing; DPABI's B is scrubbing."""
-        is_giga = self.sidecar.keys() == {"SamplingFrequency"} and _GIGA_STRATEGY.search(
-            self.path.name
-        )
+        is_bare = self.sidecar.keys() == {"SamplingFrequency"}
+        is_giga = is_bare and _GIGA_STRATEGY.search(self.path.name)
         return bool(is_giga or re.fullmatch(r"ROISignals_Fun\w+B\w*", self.path.parent.name))
 
     def start_s(self, tr_s: float | None, in_header: float = 0.0) -> float:
@@ -111,12 +118,12 @@ class Record:
         return sum(self._number(key) or 0 for key in _LEADING_VOLUMES)
 
     def _number(self, key: str) -> float | None:
-        return number_in(self.sidecar, key, self.path)
+        return _number_in(self.sidecar, key, self.path)
 
 
 def read_record(path: Path, companions: Companions, reading: Reading) -> Record:
     sidecar = {k: v for file in companions.sidecars for k, v in read_json(file, reading).items()}
-    means = [number_in(sidecar, key, path) for key in ("MeanFramewiseDisplacement", "FDMean")]
+    means = [_number_in(sidecar, key, path) for key in ("MeanFramewiseDisplacement", "FDMean")]
     acquired = 0
     for file in companions.motion:
         table = read_program_table(file, reading, FD if file.suffix == ".1D" else None)
@@ -140,3 +147,24 @@ def read_record(path: Path, companions: Companions, reading: Reading) -> Record:
 def mean_displacement(moved_mm: np.ndarray) -> float | None:
     """The first volume has nothing to have moved from."""
     return float(np.nanmean(moved_mm[1:])) if np.isfinite(moved_mm[1:]).any() else None
+
+
+def _number_in(sidecar: Mapping[str, Any], key: str, path: Path) -> float | None:
+    """A sidecar's number; None where it is absent or null."""
+    value = sidecar.get(key)
+    if value is None or value == "n/a" or value != value:
+        return None
+    if type(value) not in (int, float) or abs(value) > 1e9 or not math.isfinite(value):
+        raise InputError(f"The sidecar of {path} gives {key} as {value!r}. Write a plain number.")
+    return float(value)
+
+
+def _repetition_time(sidecar: Mapping[str, Any], path: Path) -> float | None:
+    tr_s = _number_in(sidecar, "RepetitionTime", path)
+    # XCP-D writes the word "TR" as its sampling frequency.
+    if tr_s is None and sidecar.get("SamplingFrequency") != "TR":
+        rate_hz = _number_in(sidecar, "SamplingFrequency", path)
+        tr_s = rate_hz and 1 / rate_hz
+    if tr_s is not None and not 0 < tr_s <= MAX_TR_S:
+        raise InputError(f"The sidecar of {path} gives a TR of {tr_s:g}. Give it in seconds.")
+    return tr_s
