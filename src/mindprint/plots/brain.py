@@ -12,9 +12,9 @@ from mindprint.plots.source import ResultOrFolder, Where, table_of
 from mindprint.plots.values import (
     Values,
     default_values,
-    edge_values,
     region_values,
     require_places,
+    shown_edges,
 )
 
 MOST_DRAWN_EDGES = 60
@@ -60,7 +60,7 @@ def glass_brain(
     values = values or default_values(result)
     regions = table_of(result, "anatomy")
     require_places(regions, "A glass brain")
-    edges = shown_edges(result, values, where, most)
+    edges = drawn_edges(result, values, where, most)
     if values == "pattern":
         sizes = np.bincount(np.ravel(edges[["first", "second"]]), minlength=len(regions)) ** 0.5
     else:
@@ -92,10 +92,10 @@ def glass_brain(
     return finish(plot, numbers if len(edges) or values == "pattern" else regions)
 
 
-def shown_edges(result: ResultOrFolder, values: Values, where: Where, most: int) -> pd.DataFrame:
-    edges = edge_values(result, values, where)
-    edges = edges[edges["is_shown"] & (edges["first"] != edges["second"])]
-    return edges.drop(columns="is_shown").head(most)
+def drawn_edges(result: ResultOrFolder, values: Values, where: Where, most: int) -> pd.DataFrame:
+    """A region's edge with itself, as in ISFC, has no line."""
+    edges = shown_edges(result, values, where)
+    return edges[edges["first"] != edges["second"]].head(most)
 
 
 def draw_edges(plot: Axes, lines: np.ndarray, values: pd.Series, kind: Values) -> None:

@@ -34,6 +34,8 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "font.size": 6.5,
     "axes.titlesize": 7,
+    # Left unset, it has every axis measured again at each draw.
+    "axes.titley": 1.0,
     "axes.labelsize": 7,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
@@ -52,7 +54,7 @@ _STYLE: dict[Any, Any] = {
 
 
 @contextmanager
-def _styled() -> Iterator[None]:
+def styled() -> Iterator[None]:
     # Text stays text in an SVG, so a glyph that this machine's font lacks does no harm.
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
@@ -65,7 +67,7 @@ class Canvas(Figure):
     numbers: pd.DataFrame
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _styled():
+        with styled():
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
@@ -81,7 +83,7 @@ def drawing(ax: Axes | None, height_mm: float = 62, wide: bool = False) -> Itera
         yield ax
         return
     width_mm = WIDTHS_MM["double" if wide else "single"]
-    with _styled():
+    with styled():
         size = (width_mm / MM_PER_INCH, height_mm / MM_PER_INCH)
         yield Canvas(size, layout="constrained").subplots()
 

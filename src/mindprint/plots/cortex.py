@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 
 from mindprint.datasets.landmarks import locate, near_cortex
@@ -67,7 +68,8 @@ def surface(
     >>> len(mindprint.plots.surface(result, values="importance").numbers)
     100
     """
-    from nilearn import datasets
+    from nilearn.datasets import fetch_surf_fsaverage
+    from nilearn.surface import load_surf_mesh
 
     values = values or default_values(result)
     regions = of_one_atlas(region_values(result, values, where), atlas)
@@ -82,11 +84,13 @@ def surface(
         Normalize(-largest if is_signed else regions["value"].min(), largest),
         DIVERGING if is_signed else "Oranges",
     )
-    meshes = datasets.load_fsaverage("fsaverage5")
+    files = fetch_surf_fsaverage("fsaverage5")
+    inflated = {}
     painted = {}
     for side in ("left", "right"):
-        outer, inner = (meshes[kind].parts[side].coordinates for kind in ("pial", "white_matter"))
-        xyz_mm = (outer + inner) / 2
+        inflated[side] = load_surf_mesh(files[f"infl_{side}"])
+        outer, inner = (load_surf_mesh(files[f"{kind}_{side}"]) for kind in ("pial", "white"))
+        xyz_mm = (outer.coordinates + inner.coordinates) / 2
         if atlas is None:
             found = _by_centre(regions, side, xyz_mm)
         else:
@@ -96,7 +100,7 @@ def surface(
         painted[side] = np.where(np.isnan(found)[:, None], 0.85, scale.to_rgba(found)[:, :3])
     with drawing(ax, 40, wide=True) as plot:
         for place, (side, from_left) in enumerate(_VIEWS):
-            mesh = meshes["inflated"].parts[side]
+            mesh = inflated[side]
             picture = _picture(mesh.coordinates, mesh.faces, painted[side], from_left)
             height = 0.96 * picture.shape[0] / picture.shape[1]
             plot.imshow(picture, extent=(place + 0.02, place + 0.98, 0, height), origin="lower")
@@ -153,7 +157,10 @@ def _picture(
     in_sight = facing > 0
     flat = (xyz[in_sight, 1:] * [toward, 1] * _PIXELS_PER_MM)[:, ::-1]
     flat -= flat.min(axis=0) - 2
-    pixels = np.moveaxis(np.indices(flat.max(axis=0).astype(int) + 3), 0, -1)
-    distances, nearest = KDTree(flat).query(pixels, distance_upper_bound=3 * _PIXELS_PER_MM)
-    shaded = colours[in_sight] * (0.55 + 0.45 * facing[in_sight, None] ** 0.7)
-    return np.dstack([shaded.take(nearest, axis=0, mode="clip"), np.isfinite(distances)])
+    rows, columns = flat.round().astype(int).T
+    shaded = np.zeros((rows.max() + 3, columns.max() + 3, 3), dtype=np.float32)
+    shaded[rows, columns] = colours[in_sight] * (0.55 + 0.45 * facing[in_sight, None] ** 0.7)
+    is_between = np.ones(shaded.shape[:2], dtype=bool)
+    is_between[rows, columns] = False
+    distances, nearest = distance_transform_edt(is_between, return_indices=True)
+    return np.dstack([shaded[tuple(nearest)], distances < 3 * _PIXELS_PER_MM])

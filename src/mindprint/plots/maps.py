@@ -1,5 +1,6 @@
 """Regions' values as files for other viewers: NIfTI, CIFTI, and BrainNet Viewer's."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,9 @@ from mindprint.plots.source import ResultOrFolder, Where, table_of
 from mindprint.plots.values import (
     Values,
     default_values,
-    edge_values,
     region_values,
     require_places,
+    shown_edges,
 )
 
 _FARTHEST_CENTRES_MM = 10
@@ -114,8 +115,7 @@ def write_brainnet(
     """
     anatomy = table_of(result, "anatomy")
     require_places(anatomy, "BrainNet Viewer")
-    edges = edge_values(result, values or default_values(result), where)
-    edges = edges[edges["is_shown"]]
+    edges = shown_edges(result, values or default_values(result), where)
     matrix = np.zeros((len(anatomy), len(anatomy)))
     first, second = (edges[end].to_numpy(int) for end in ("first", "second"))
     matrix[first, second] = matrix[second, first] = edges["value"]
@@ -136,13 +136,12 @@ def write_brainnet(
 def of_one_atlas(regions: pd.DataFrame, atlas: str | Path | None) -> pd.DataFrame:
     """Of several parcellations, the first; or, given `atlas`, the first that fits it."""
     parts = [part for _, part in regions.groupby("parcellation", sort=False)]
-    for part in parts[:-1] if atlas is not None else parts:
-        try:
-            if atlas is not None:
-                label_image(part, atlas)
+    if atlas is None:
+        return parts[0]
+    for part in parts[:-1]:
+        with suppress(InputError):
+            label_image(part, atlas)
             return part
-        except InputError:
-            continue
     return parts[-1]
 
 

@@ -12,7 +12,7 @@ from mindprint.plots.canvas import DIVERGING, INK, drawing, finish, panels, wrap
 from mindprint.plots.source import ResultOrFolder, Where, part_of, table_of
 from mindprint.plots.values import Values, default_values, edge_values, scale_words
 
-MOST_PANELS = 9
+_MOST_PANELS = 9
 _MOST_NAMED = 30
 _MOST_CELLS_A_SIDE = 400
 _MOST_LISTED_EDGES = 50_000
@@ -51,12 +51,9 @@ def edge_matrix(
     """
     values = values or default_values(result)
     where = dict(where or {})
-    parcellation = {
-        "parcellation": where.pop(
-            "parcellation", table_of(result, "anatomy").iloc[0]["parcellation"]
-        )
-    }
-    edges = part_of(edge_values(result, values, where), [], parcellation)
+    first = table_of(result, "anatomy")["parcellation"].iloc[0]
+    parcellation = where.pop("parcellation", first)
+    edges = part_of(edge_values(result, values, where), [], {"parcellation": parcellation})
     return _matrices(result, ax, {"": edges}, scale_words(result, values))
 
 
@@ -186,7 +183,7 @@ def _matrices(
     result: ResultOrFolder, ax: Axes | None, tables: Mapping[str, pd.DataFrame], scale: str
 ) -> Figure:
     """A matrix per table of `region_a`, `region_b` and `value`, on one scale."""
-    tables = dict(list(tables.items())[:MOST_PANELS])
+    tables = dict(list(tables.items())[:_MOST_PANELS])
     everything = pd.concat(tables, names=["panel"]).reset_index(0)
     anatomy = table_of(result, "anatomy")
     regions = by_network(anatomy[anatomy["parcellation"] == everything["parcellation"].iloc[0]])

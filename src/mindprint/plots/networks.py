@@ -15,7 +15,7 @@ from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.plots import charts
-from mindprint.plots.brain import draw_edges, say_if_none, shown_edges
+from mindprint.plots.brain import draw_edges, drawn_edges, say_if_none
 from mindprint.plots.canvas import (
     BLUE,
     DIVERGING,
@@ -182,7 +182,7 @@ def chord(
     """
     anatomy = table_of(result, "anatomy")
     values = values or default_values(result)
-    edges = shown_edges(result, values, where, most)
+    edges = drawn_edges(result, values, where, most)
     regions = by_network(anatomy)
     groups, names = pd.factorize(regions["network"].fillna(""))
     gap = _GAPS_SHARE * len(regions) / len(names)

@@ -203,8 +203,8 @@ def time_course(result: ResultOrFolder, ax: Axes | None = None) -> Figure:
         for number, state in enumerate(states):
             own = events[events["state"] == state]
             lengths = np.maximum(own["duration"].fillna(0), 1)
-            for onset, length in zip(own["onset"], lengths, strict=True):
-                plot.axvspan(onset, onset + length, color=colour(number), alpha=0.2, linewidth=0)
+            spans = list(zip(own["onset"], lengths, strict=True))
+            plot.broken_barh(spans, (0, 1), color=colour(number), alpha=0.2, linewidth=0)
             # Of two states, one curve mirrors the other.
             width = 0.5 if len(states) == 2 and number == 0 else 1.4
             drawn += plot.plot(course["time"], course[f"p_{state}"], c=colour(number), lw=width)

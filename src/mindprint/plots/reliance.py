@@ -24,6 +24,7 @@ from mindprint.plots.values import EXPLANATION, SAMPLE_KEYS, region_values
 from mindprint.runtime.randomness import Stream, generator
 
 TOP_REGIONS = 12
+MOST_SWARMED = 3000
 
 
 def region_ranking(
@@ -89,6 +90,8 @@ def fingerprint(
 def beeswarm(result: ResultOrFolder, ax: Axes | None = None, *, count: int = TOP_REGIONS) -> Figure:
     """A dot for each held-out prediction's attribution to each of the leading regions.
 
+    Of more than 3,000 predictions, it shows that many, drawn at random.
+
     Parameters
     ----------
     result : Result or path
@@ -108,6 +111,8 @@ def beeswarm(result: ResultOrFolder, ax: Axes | None = None, *, count: int = TOP
     """
     regions = part_of(table_of(result, "region_importance"), EXPLANATION)
     prints = part_of(table_of(result, "fingerprints"), EXPLANATION)
+    if len(prints) > MOST_SWARMED:
+        prints = prints.sample(MOST_SWARMED, random_state=generator(0, Stream.JITTER))
     top = np.argsort(-regions["importance"].to_numpy(), kind="stable")[:count]
     names = readable(table_of(result, "anatomy"), regions, "name")[top]
     values = prints.drop(columns=[*EXPLANATION, *SAMPLE_KEYS], errors="ignore").to_numpy()[:, top]
@@ -116,7 +121,7 @@ def beeswarm(result: ResultOrFolder, ax: Axes | None = None, *, count: int = TOP
     if has_classes(result):
         keys = [key for key in SAMPLE_KEYS if key in prints]
         truths = main_predictions(result).drop_duplicates(keys)
-        classes = prints[keys].merge(truths, "left", keys)["truth"].to_numpy(str)
+        classes = prints[keys].merge(truths, "left", keys)["truth"].fillna("unknown").to_numpy(str)
         numbers["true_class"] = classes
     heights = _swarm(values)
     kinds, codes = np.unique(classes, return_inverse=True)

@@ -16,12 +16,12 @@ Values = Literal["pattern", "importance", "attribution"]
 EXPLANATION = ("model", "method")
 COMPARISON = ("subset", "feature", "group_a", "group_b")
 SAMPLE_KEYS = ("participant_id", "session", "event", "run")
-SCALES = {
+_SCALES = {
     "pattern": "Partial correlation",
     "importance": "Importance",
     "attribution": "Attribution",
 }
-TOP_EDGES = 20
+_TOP_EDGES = 20
 
 
 def default_values(result: ResultOrFolder) -> Values:
@@ -32,26 +32,39 @@ def default_values(result: ResultOrFolder) -> Values:
 
 
 def scale_words(result: ResultOrFolder, values: Values) -> str:
-    return "t" if values == "pattern" and has_table(result, "edge_tests") else SCALES[values]
+    return "t" if values == "pattern" and has_table(result, "edge_tests") else _SCALES[values]
 
 
 def edge_values(result: ResultOrFolder, values: Values, where: Where = None) -> pd.DataFrame:
     """Every edge's `value`, the largest first, with its ends' rows of anatomy.tsv as `first` and
-    `second`. `is_shown` marks those that pass their test or, of untested values, the largest."""
-    choose("kind of value", values, SCALES)
+    `second`."""
+    return _ranked_with_ends(result, _edges(result, values, where))
+
+
+def shown_edges(result: ResultOrFolder, values: Values, where: Where = None) -> pd.DataFrame:
+    """Those of `edge_values` that pass their test or, of untested values, the largest."""
+    edges = _edges(result, values, where)
+    return _ranked_with_ends(result, edges[edges["is_shown"]])
+
+
+def _edges(result: ResultOrFolder, values: Values, where: Where) -> pd.DataFrame:
+    choose("kind of value", values, _SCALES)
     if values == "pattern" and has_table(result, "edge_tests"):
         table = part_of(table_of(result, "edge_tests"), COMPARISON, where)
-        table = table.assign(value=table["t"], is_shown=table["significant"])
-    elif values == "pattern":
+        return table.assign(value=table["t"], is_shown=table["significant"])
+    if values == "pattern":
         table = part_of(table_of(result, "edges"), [], where)
-        table = table.assign(value=table["pattern"], is_shown=table["p_value"] <= LEVEL)
-    else:
-        table = _attributed_edges(result, values, where)
-        table["is_shown"] = table["value"].abs().rank(method="first", ascending=False) <= TOP_EDGES
+        return table.assign(value=table["pattern"], is_shown=table["p_value"] <= LEVEL)
+    table = _attributed_edges(result, values, where)
+    ranks = table["value"].abs().rank(method="first", ascending=False)
+    return table.assign(is_shown=ranks <= _TOP_EDGES)
+
+
+def _ranked_with_ends(result: ResultOrFolder, edges: pd.DataFrame) -> pd.DataFrame:
     anatomy = table_of(result, "anatomy")
-    table = table[["parcellation", "region_a", "region_b", "value", "is_shown"]].assign(
-        first=region_rows(anatomy, table, "region_a"),
-        second=region_rows(anatomy, table, "region_b"),
+    table = edges[["parcellation", "region_a", "region_b", "value"]].assign(
+        first=region_rows(anatomy, edges, "region_a"),
+        second=region_rows(anatomy, edges, "region_b"),
     )
     table = table[(table["first"] >= 0) & (table["second"] >= 0)]
     return table.sort_values("value", key=np.abs, ascending=False, ignore_index=True)
@@ -59,7 +72,7 @@ def edge_values(result: ResultOrFolder, values: Values, where: Where = None) -> 
 
 def region_values(result: ResultOrFolder, values: Values, where: Where = None) -> pd.DataFrame:
     """anatomy.tsv with a `value`. A region's pattern is the mean of its edges'."""
-    choose("kind of value", values, SCALES)
+    choose("kind of value", values, _SCALES)
     anatomy = table_of(result, "anatomy")
     if values == "pattern":
         edges = edge_values(result, values, where)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib.figure
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 
-from mindprint.plots.canvas import MM_PER_INCH, WIDTHS_MM, Canvas
+from mindprint.plots.canvas import MM_PER_INCH, WIDTHS_MM, Canvas, styled
 from mindprint.report.page import Figure
 
 _PAGE_DPI = 200
@@ -30,6 +31,9 @@ def on_page(
 ) -> Figure:
     assert isinstance(canvas, Canvas)
     svg = io.BytesIO()
-    canvas.savefig(svg, format="svg", dpi=_PAGE_DPI, metadata={"Date": None, "Creator": None})
+    canvas.set_dpi(_PAGE_DPI)
+    with styled():
+        # savefig would draw everything twice, once only to lay it out.
+        FigureCanvasSVG(canvas).print_svg(svg, metadata={"Date": None, "Creator": None})
     is_wide = bool(canvas.get_figwidth() * MM_PER_INCH > WIDTHS_MM["one-and-a-half"])
     return Figure(name, svg.getvalue(), canvas.numbers, caption, is_wide, call)

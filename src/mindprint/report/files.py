@@ -1,5 +1,6 @@
 """A result as files."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,12 +52,14 @@ def write_result(result: Result[Any], folder: Path, **recorded: Any) -> Page:
             reason = f"the model was not saved: {error}"
             cohort.ledger.add("left out", reason, code="model_not_saved", caution=True)
             result = replace(result, cohort=cohort)
-    if result.explanations:
-        _write_edge_fingerprints(result, folder / "edge_fingerprints.npz")
     if isinstance(result, ManyTargets):
         for target, place in target_places(result.by_target).items():
             write_result(replace(result.by_target[target], model=None), folder / place)
-    page = page_of(result)
+    with ThreadPoolExecutor(1) as beside:
+        # By far the largest file, and writing it leaves the interpreter free to draw.
+        written = beside.submit(_write_edge_fingerprints, result, folder / "edge_fingerprints.npz")
+        page = page_of(result)
+    written.result()
     write_tables({**result.tables, "ledger": result.ledger}, folder)
     (folder / "methods.md").write_text(page.methods, encoding="utf-8")
     write_page(page, folder)
@@ -66,6 +69,8 @@ def write_result(result: Result[Any], folder: Path, **recorded: Any) -> Page:
 
 
 def _write_edge_fingerprints(result: Result[Any], path: Path) -> None:
+    if not result.explanations:
+        return
     main = result.explanations[0]
     if main.edges is None or main.edge_table is None:
         return

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -17,6 +18,8 @@ MANIFEST = ".mindprint-files.json"
 _LOCK = ".mindprint-lock"
 _STAGING = ".mindprint-staging"
 _READY = ".mindprint-ready"
+# Sealing is mostly waiting for the disk.
+_FILES_SEALED_AT_ONCE = 8
 # These are what make a result look whole, so they leave first and arrive last.
 _MARKERS = ("run.json", "report.html")
 _USUAL_NAMES = (
@@ -53,12 +56,11 @@ def result_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         yield staging
-        files = {
-            path.relative_to(staging).as_posix(): _seal(path)
-            for path in staging.rglob("*")
-            if path.is_file()
-        }
-        _refuse_strangers(out, list(files))
+        paths = [path for path in staging.rglob("*") if path.is_file()]
+        names = [path.relative_to(staging).as_posix() for path in paths]
+        with ThreadPoolExecutor(_FILES_SEALED_AT_ONCE) as threads:
+            files = dict(zip(names, threads.map(_seal, paths), strict=True))
+        _refuse_strangers(out, names)
         (staging / MANIFEST).write_text(json.dumps(files), encoding="utf-8")
         _seal(staging / MANIFEST)
         staging.rename(out / _READY)
@@ -162,11 +164,14 @@ def _refuse_strangers(out: Path, names: Sequence[str]) -> None:
 def _refuse_overlap(out: Path, inputs: Sequence[Path]) -> None:
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; the output must be a folder.")
+    folder = out.resolve()
     own = [(out / name).resolve() for name in _manifest(out)]
+    replaced = {place for file in own for place in (file, *file.parents)}
     for path in inputs:
-        if out.resolve().is_relative_to(path.resolve()):
+        place = path.resolve()
+        if folder.is_relative_to(place):
             raise InputError(f"The output {out} lies in the input {path}. Use a folder outside it.")
-        if any(file.is_relative_to(path.resolve()) for file in own):
+        if place in replaced:
             raise InputError(
                 f"The input {path} is part of the result in {out}, which would be replaced. Use "
                 "another --out."

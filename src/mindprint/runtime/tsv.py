@@ -1,14 +1,15 @@
 """The one way that tables are written, and results' tables read back."""
 
-import csv
 import re
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 _ROWS_AT_ONCE = 20_000
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[\t\r\n"]')
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _TEXT_COLUMNS = (
     "participant_id session event run state model claim trait parcellation label name region "
@@ -17,24 +18,17 @@ _TEXT_COLUMNS = (
 )
 
 
-def as_text(cell: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return "'" + cell
-    return cell
-
-
 def write_tsv(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
     """Write BIDS-style: UTF-8, tabs, `n/a` for missing, and no index."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(map(as_text, table.columns))
-        # Three times as fast as DataFrame.to_csv, which checks each number for NaN on its own.
+        file.write("\t".join(map(_field, table.columns)) + "\n")
+        # One format for a whole row is several times as fast as DataFrame.to_csv.
         for start in range(0, len(table), _ROWS_AT_ONCE):
             part = table.iloc[start : start + _ROWS_AT_ONCE]
-            writer.writerows(
-                zip(*(_cells(column, digits) for _, column in part.items()), strict=True)
-            )
+            columns = [_format_and_cells(column, digits) for _, column in part.items()]
+            line = "\t".join(form for form, _ in columns) + "\n"
+            rows = zip(*(cells for _, cells in columns), strict=True)
+            file.write("".join(map(line.__mod__, rows)))
 
 
 def read_tsv(path: Path) -> pd.DataFrame:
@@ -48,17 +42,21 @@ def read_tsv(path: Path) -> pd.DataFrame:
     return table.rename(columns=lambda name: escaped.sub("", name))
 
 
-def _cells(column: pd.Series, digits: int) -> list[object]:
-    write = (
-        f"%.{digits}g".__mod__
-        if pd.api.types.is_float_dtype(column)
-        else lru_cache(typed=True)(as_text)
-    )
-    cells: list[object] = ["n/a"] * len(column)
-    present = column.notna().to_numpy()
-    values: list[object] = list(map(write, column[present].tolist()))
-    if present.all():
-        return values
-    for row, value in zip(present.nonzero()[0], values, strict=True):
-        cells[row] = value
-    return cells
+def _format_and_cells(column: pd.Series, digits: int) -> tuple[str, list[object]]:
+    number = f"%.{digits}g"
+    is_float = pd.api.types.is_float_dtype(column)
+    present = pd.notna(column.array)
+    if is_float and present.all():
+        return number, column.tolist()
+    write = number.__mod__ if is_float else lru_cache(maxsize=None, typed=True)(_field)
+    cells = np.full(len(column), "n/a", dtype=object)
+    cells[present] = np.fromiter(map(write, column.astype(object).to_numpy()[present]), object)
+    return "%s", cells.tolist()
+
+
+def _field(cell: object) -> str:
+    """With an apostrophe before text that a spreadsheet would run as a formula."""
+    text = str(cell)
+    if isinstance(cell, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -11,7 +11,7 @@ from mindprint.datasets.anatomy import region_rows
 from mindprint.explain.fingerprints import DOMINANT_SHARE, Explanation
 from mindprint.explain.networks import has_networks
 from mindprint.plots.cortex import covers_cortex
-from mindprint.plots.reliance import TOP_REGIONS
+from mindprint.plots.reliance import MOST_SWARMED, TOP_REGIONS
 from mindprint.plots.source import readable
 from mindprint.plots.values import SAMPLE_KEYS
 from mindprint.report.drawing import drawn
@@ -185,6 +185,8 @@ def _regions(result: Result, main: Explanation) -> list[Item]:
     dominant = top["anatomy"][top["share"] > DOMINANT_SHARE]
     above = f"Above 5%: {joined(dominant)}." if len(dominant) else "None has over 5% of the total."
     swarm = "Each dot is one held-out prediction's attribution to a region."
+    if len(main.rows) > MOST_SWARMED:
+        swarm += f" These are {MOST_SWARMED:,} of the {len(main.rows):,}, drawn at random."
     items: list[Item] = [
         drawn(plots.region_ranking, result, f"The leading regions. {above}"),
         drawn(plots.beeswarm, result, swarm),
