@@ -1,8 +1,13 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
+from sklearn.naive_bayes import GaussianNB
 
 import mindprint
+from mindprint.catalogue.features import OF_PEOPLE, OF_WINDOWS
+from mindprint.catalogue.models import MODELS
 from mindprint.catalogue.recipes import recipes_for
 from mindprint.models.networks.graph import GraphClassifier
 from tests.cohorts import QUICK, small
@@ -36,3 +41,9 @@ def test_companions_take_the_main_models_options_and_repeats_are_numbered():
         "cpm-positive:p_threshold=0.05",
         "cpm-negative:p_threshold=0.05",
     ]
+
+
+def test_a_result_can_be_pickled_whatever_its_models_and_features():
+    assert pickle.loads(pickle.dumps([MODELS, OF_PEOPLE, OF_WINDOWS]))[0].keys() == MODELS.keys()
+    result = mindprint.predict(small(24), target="group", model=[GaussianNB()], **QUICK)
+    assert pickle.loads(pickle.dumps(result)).scores.equals(result.scores)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from mindprint.errors import InputError
@@ -40,7 +41,7 @@ class FeatureEntry:
 
     measure: Measure | WindowMeasure
     words: str
-    extend: Extension = lambda branch, _: branch
+    extend: Extension | None = None
     extras: tuple[Extra, ...] = ()
 
 
@@ -75,39 +76,26 @@ def _statistics(branch: Branch, options: Options) -> Branch:
     return replace(branch, cleaning=(RelevantStatistics(classes=options.n_classes > 0),))
 
 
-def _contrastive(keep: str) -> Extension:
-    def extend(branch: Branch, options: Options) -> Branch:
-        from mindprint.models.networks.contrastive import ContrastiveVAE
+def _contrastive(keep: str, branch: Branch, options: Options) -> Branch:
+    from mindprint.models.networks.contrastive import ContrastiveVAE
 
-        if options.n_classes != 2:
-            raise InputError(
-                "Contrastive features need a two-class target: a group and its controls."
-            )
-        branch = _eigenvectors(branch, options) if options.encode == "eigenvectors" else branch
-        encoder = ContrastiveVAE(
-            layout=(branch.output,),
-            latents=LATENTS,
-            keep=keep,
-            random_state=options.seed,
-            device=options.device,
-        )
-        size = 2 * LATENTS if keep == "both" else LATENTS
-        return _then(branch, encoder, feature=keep, unit="latent", channels=1, size=size)
-
-    return extend
+    if options.n_classes != 2:
+        raise InputError("Contrastive features need a two-class target: a group and its controls.")
+    size = 2 * LATENTS if keep == "both" else LATENTS
+    return _then_encoder(branch, options, ContrastiveVAE(latents=LATENTS, keep=keep), keep, size)
 
 
 def _latents(branch: Branch, options: Options) -> Branch:
     from mindprint.models.networks.vae import VAE
 
-    branch = _eigenvectors(branch, options) if options.encode == "eigenvectors" else branch
-    encoder = VAE(
-        layout=(branch.output,),
-        latents=2 * LATENTS,
-        random_state=options.seed,
-        device=options.device,
-    )
-    return _then(branch, encoder, feature="latents", unit="latent", channels=1, size=2 * LATENTS)
+    return _then_encoder(branch, options, VAE(latents=2 * LATENTS), "latents", 2 * LATENTS)
+
+
+def _then_encoder(branch: Branch, options: Options, encoder: Any, name: str, size: int) -> Branch:
+    if options.encode == "eigenvectors":
+        branch = _eigenvectors(branch, options)
+    encoder.set_params(layout=(branch.output,), random_state=options.seed, device=options.device)
+    return _then(branch, encoder, feature=name, unit="latent", channels=1, size=size)
 
 
 def _encoded(words: str, extend: Extension) -> FeatureEntry:
@@ -139,13 +127,14 @@ OF_PEOPLE = {
     "statistics": FeatureEntry(measures.RegionStatistics(), _STATISTICS, _statistics),
     "latents": _encoded("a variational autoencoder's latents", _latents),
     "contrastive": _encoded(
-        "a contrastive VAE's latents (Abid and Zou 2019)", _contrastive("both")
+        "a contrastive VAE's latents (Abid and Zou 2019)", partial(_contrastive, "both")
     ),
     "shared": _encoded(
-        "a contrastive VAE's shared latents (Abid and Zou 2019)", _contrastive("shared")
+        "a contrastive VAE's shared latents (Abid and Zou 2019)", partial(_contrastive, "shared")
     ),
     "specific": _encoded(
-        "a contrastive VAE's specific latents (Abid and Zou 2019)", _contrastive("specific")
+        "a contrastive VAE's specific latents (Abid and Zou 2019)",
+        partial(_contrastive, "specific"),
     ),
 }
 OF_WINDOWS = {

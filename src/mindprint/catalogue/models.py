@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -38,43 +39,46 @@ class ModelEntry:
     extras: tuple[Extra, ...] = ()
 
 
-def _any(path: str, **settings: Any) -> Build:
-    def build(layout: Layout, options: Options) -> Any:
-        estimator = resolve_name(path)(**settings)
-        offered = {"random_state": options.seed, "device": options.device}
+@dataclass(frozen=True, eq=False)
+class _Estimator:
+    """The class at `path`. A setting that is itself an `_Estimator` is built first."""
+
+    path: str
+    settings: dict[str, Any]
+
+    def __call__(self, layout: Layout, options: Options) -> Any:
+        settings = {
+            name: value(layout, options) if isinstance(value, _Estimator) else value
+            for name, value in self.settings.items()
+        }
+        estimator = resolve_name(self.path)(**settings)
+        offered = {"layout": layout, "random_state": options.seed, "device": options.device}
         taken = offered.keys() & estimator.get_params().keys()
         return estimator.set_params(**{name: offered[name] for name in taken})
 
-    return build
-
 
 def _own(path: str, **settings: Any) -> Build:
-    return _any(f"mindprint.models.{path}", **settings)
+    return _Estimator(f"mindprint.models.{path}", settings)
 
 
-def _with_layout(path: str) -> Build:
-    return lambda layout, options: _own(path, layout=layout)(layout, options)
-
-
-def _around(path: str, inner: Build, **settings: Any) -> Build:
-    """The model at `path`, with what `inner` builds as its `estimator`."""
-    return lambda layout, options: _own(path, estimator=inner(layout, options), **settings)(
-        layout, options
-    )
+def _sklearn(path: str, **settings: Any) -> Build:
+    return _Estimator(f"sklearn.{path}", settings)
 
 
 def _tuned(kind: str, inner: Build, parameter: str, *values: Any, **settings: Any) -> Build:
-    return _around(f"tuned:Tuned{kind}", inner, parameter=parameter, values=values, **settings)
+    return _own(
+        f"tuned:Tuned{kind}", estimator=inner, parameter=parameter, values=values, **settings
+    )
 
 
 def _linear(path: str, parameter: str, *values: float, **settings: Any) -> Build:
-    inner = _around("classic:LinearClassifier", _any(f"sklearn.{path}", **settings))
+    inner = _own("classic:LinearClassifier", estimator=_sklearn(path, **settings))
     return _tuned("Classifier", inner, f"estimator__{parameter}", *values)
 
 
 def _quadratic() -> Build:
-    analysis = _any("sklearn.discriminant_analysis:QuadraticDiscriminantAnalysis")
-    inner = _around("classic:QuadraticClassifier", analysis)
+    analysis = _sklearn("discriminant_analysis:QuadraticDiscriminantAnalysis")
+    inner = _own("classic:QuadraticClassifier", estimator=analysis)
     return _tuned("Classifier", inner, "estimator__reg_param", 0.001, 0.01, 0.1, max_components=30)
 
 
@@ -83,8 +87,8 @@ def _both(build: Callable[[str], Build]) -> tuple[Build, Build]:
 
 
 def _neighbours(kind: str) -> Build:
-    search = _any(f"sklearn.neighbors:KNeighbors{kind}", algorithm="brute")
-    inner = _around(f"classic:Neighbours{kind}", search)
+    search = _sklearn(f"neighbors:KNeighbors{kind}", algorithm="brute")
+    inner = _own(f"classic:Neighbours{kind}", estimator=search)
     return _tuned(kind, inner, "estimator__n_neighbors", 3, 15, 45)
 
 
@@ -93,25 +97,20 @@ def _radial(kind: str) -> Build:
 
 
 def _tree(kind: str) -> Build:
-    grower = _any(f"sklearn.tree:DecisionTree{kind}", max_depth=5, min_samples_leaf=5)
-    return _around(f"forest:Forest{kind}", grower)
+    grower = _sklearn(f"tree:DecisionTree{kind}", max_depth=5, min_samples_leaf=5)
+    return _own(f"forest:Forest{kind}", estimator=grower)
 
 
 def _forest(kind: str) -> Build:
     settings = {"n_estimators": 200, "max_features": "sqrt", "min_samples_leaf": 3}
-    return _around(f"forest:Forest{kind}", _any(f"sklearn.ensemble:RandomForest{kind}", **settings))
+    grower = _sklearn(f"ensemble:RandomForest{kind}", **settings)
+    return _own(f"forest:Forest{kind}", estimator=grower)
 
 
-def _ensemble(kind: str) -> Build:
-    def build(layout: Layout, options: Options) -> Any:
-        linear = "logistic" if options.n_classes else "ridge"
-        builds = [
-            builder(name, MODELS[name], options) for name in ("xgboost", "forest", linear, "mlp")
-        ]
-        members = tuple(member(layout, options) for member in builds)
-        return _own(f"ensemble:Ensemble{kind}", members=members)(layout, options)
-
-    return build
+def _ensemble(kind: str, layout: Layout, options: Options) -> Any:
+    names = ("xgboost", "forest", "logistic" if options.n_classes else "ridge", "mlp")
+    members = tuple(builder(name, MODELS[name], options)(layout, options) for name in names)
+    return _own(f"ensemble:Ensemble{kind}", members=members)(layout, options)
 
 
 def _two_input(layout: Layout, options: Options) -> Any:
@@ -119,7 +118,7 @@ def _two_input(layout: Layout, options: Options) -> Any:
         raise InputError(
             "mlp-two-input takes the contrastive features of one parcellation, and no others."
         )
-    return _own("networks.mlp:MLPClassifier", layout=layout, two_input=True)(layout, options)
+    return _own("networks.mlp:MLPClassifier", two_input=True)(layout, options)
 
 
 def _templates(layout: Layout, options: Options) -> Any:
@@ -144,10 +143,15 @@ def _cpm(network: str, *companions: str) -> ModelEntry:
 
 
 def _network(
-    words: str, classifier: Build, regressor: Build | None = None, **traits: Any
+    words: str,
+    classifier: Build,
+    regressor: Build | None = None,
+    takes_tables: bool = False,
+    **traits: Any,
 ) -> ModelEntry:
-    traits = {"takes_tables": False} | traits
-    return ModelEntry(words, classifier, regressor, extras=("networks",), **traits)
+    return ModelEntry(
+        words, classifier, regressor, takes_tables=takes_tables, extras=("networks",), **traits
+    )
 
 
 def builder(name: str, entry: ModelEntry, options: Options) -> Build:
@@ -219,7 +223,7 @@ MODELS = {
     ),
     "mlp": _network(
         "a network of three 300-unit layers",
-        *_both(lambda kind: _with_layout(f"networks.mlp:MLP{kind}")),
+        *_both(lambda kind: _own(f"networks.mlp:MLP{kind}")),
         takes_tables=True,
     ),
     "mlp-two-input": _network(
@@ -229,26 +233,26 @@ MODELS = {
     ),
     "ensemble": ModelEntry(
         "the mean of XGBoost, a random forest, a linear model and a 300-unit network",
-        *_both(_ensemble),
+        *_both(lambda kind: partial(_ensemble, kind)),
         extras=("boosting", "networks"),
     ),
     "stgcnn": _network(
         "the Ex-stGCNN graph network (Bhavna et al. 2024)",
-        _with_layout("networks.graph:GraphClassifier"),
+        _own("networks.graph:GraphClassifier"),
         of_windows="isfc",
         takes_raw_units=True,
     ),
     "vae": _network(
         "the Ex-Convolutional VAE (Bhavna et al. 2024)",
-        _with_layout("networks.vae:VAEClassifier"),
+        _own("networks.vae:VAEClassifier"),
         of_windows="isfc",
     ),
     "lstm": _network(
-        "an LSTM network", _with_layout("networks.sequence:LSTMClassifier"), of_windows="series"
+        "an LSTM network", _own("networks.sequence:LSTMClassifier"), of_windows="series"
     ),
     "cnn": _network(
         "a convolutional network",
-        _with_layout("networks.sequence:CNNClassifier"),
+        _own("networks.sequence:CNNClassifier"),
         of_windows="isfc",
     ),
 }

@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from sklearn.base import clone, is_classifier
@@ -59,10 +60,10 @@ def recipes_for(models: Sequence[Any], features: Sequence[str], windows: bool) -
         # On windows, no one feature suits every task, so it takes the main model's.
         follows_main = windows and not features and main.kind != _DECODER
         recipes.append(_recipe(LINEAR, tuple(main.features) if follows_main else features, windows))
-    strongest = f"{LINEAR}:features={MODELS[LINEAR].of_people}"
-    has_it = any(r.kind == LINEAR and MODELS[LINEAR].of_people in r.features for r in recipes)
-    if not windows and main.kind != LINEAR and not has_it:
-        recipes.append(_recipe(strongest, (), windows))
+    best = MODELS[LINEAR].of_people
+    has_best = any(recipe.kind == LINEAR and best in recipe.features for recipe in recipes)
+    if not windows and main.kind != LINEAR and not has_best:
+        recipes.append(_recipe(f"{LINEAR}:features={best}", (), windows))
     return _numbered(recipes)
 
 
@@ -98,8 +99,10 @@ def assemble(
     for feature in recipe.features.values():
         for source, block in enumerate(layout):
             if block.feature == feature.measure.name:
-                plain = Branch(source, block, replace(block, size=n_regions or block.size))
-                branches.append(_finished(feature.extend(plain, options), recipe, cleaning))
+                branch = Branch(source, block, replace(block, size=n_regions or block.size))
+                if feature.extend is not None:
+                    branch = feature.extend(branch, options)
+                branches.append(_finished(branch, recipe, cleaning))
     model = build_model(recipe, tuple(branch.output for branch in branches), options)
     return Pipeline(tuple(branches), model, nuisance_of(recipe.model, cleaning))
 
@@ -163,12 +166,14 @@ def _recipe(asked: Any, features: Sequence[str], windows: bool) -> Recipe:
 
 
 def _entry_for(model: Any, words: str) -> ModelEntry:
-    def build(layout: Layout, options: Options) -> Any:
-        return clone(model)
-
+    build = partial(_cloned, model)
     if is_classifier(model):
         return ModelEntry(words, classifier=build)
     return ModelEntry(words, regressor=build)
+
+
+def _cloned(model: Any, layout: Layout, options: Options) -> Any:
+    return clone(model)
 
 
 def _set_option(model: Any, kind: str, key: str, value: Any) -> None:
