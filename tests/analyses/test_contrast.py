@@ -63,3 +63,12 @@ def test_contrast_goes_beyond_age_only_if_the_brain_follows_the_diagnosis(mirror
     result = mindprint.contrast(cohort, target="dx", positive="patient")
     assert result.answer("above_chance") == "yes"
     assert result.answer("beyond_covariates") == expected
+
+
+def test_a_large_group_is_related_to_its_traits_by_a_random_part(monkeypatch):
+    monkeypatch.setattr("mindprint.analyses.contrast.MOST_RELATED", 12)
+    cohort = mindprint.simulate_cohort(40, 12)
+    result = mindprint.contrast(cohort, target="group", positive="patient", folds=2, permutations=9)
+    assert set(result.rsa["n"]) == {12}
+    assert result.cohort.ledger.has("some_related")
+    assert len(result.latents) == 40

@@ -36,6 +36,7 @@ from mindprint.models.outputs import outputs_from_logits
 from mindprint.models.protocols import HasHeldOutLogits
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.runtime.extras import require_extra
+from mindprint.runtime.randomness import Stream, generator
 from mindprint.runtime.workers import parallel_map
 from mindprint.samples.measures import FisherZ
 from mindprint.samples.people import measure_people
@@ -44,6 +45,8 @@ from mindprint.stats.fdr import q_values
 from mindprint.stats.similarity import dissimilarities, rsa
 
 CONNECTIVITY = "connectivity"
+# The similarity analysis takes time for each pair of people.
+MOST_RELATED = 2000
 
 # Each latent space's coordinates, fold by fold: those of different fits do not compare.
 Spaces = dict[str, list[np.ndarray]]
@@ -119,7 +122,7 @@ class _Contrasting:
         self.cleaning = cleaning_of(settings, roles)
         in_features = self.cleaning.columns_in_features(self.people)
         refuse_copies(self.target, self.people.confounds, in_features)
-        self.compared = self._one_per_family()
+        self.compared = self._thinned(self._one_per_family())
         members = cohort.take(np.flatnonzero(self.compared))
         self.traits = find_traits(members, settings.traits, roles.site).reindex(cohort.ids)
         self.samples = Samples(*measure_people(cohort, [FisherZ()]), self.people)
@@ -190,6 +193,14 @@ class _Contrasting:
         for person in self.cohort.ids[in_group & is_repeat]:
             self.cohort.ledger.add("left out", reason, code="relative", participant_id=person)
         return np.asarray(in_group & ~is_repeat)
+
+    def _thinned(self, is_compared: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(is_compared)
+        if len(rows) > MOST_RELATED:
+            reason = f"the similarity analysis takes a random {MOST_RELATED:,} of {len(rows):,}"
+            self.cohort.ledger.add("noted", reason, code="some_related")
+        chosen = generator(self.settings.seed, Stream.RELATED_PEOPLE).permutation(rows)
+        return np.isin(np.arange(len(is_compared)), chosen[:MOST_RELATED])
 
     def _note_gaps_and_sites(self) -> None:
         sites = self.people.site

@@ -1,1 +1,1 @@
-"""Edge tests, representational similarity and cluster nulls."""
+"""Statistics of plain arrays: edge tests, permutations, similarity, reliability and clusters."""

@@ -10,10 +10,18 @@ from mindprint.stats.partitions import LEAST_PER_CLUSTER
 _MOST_AXES = 10
 _PEOPLE_PER_AXIS = 12
 _OUTLYING_SPREADS = 5
+# The time to find every axis grows with the cube of their number.
+_MOST_FOUND = 10_000
 
 
 def principal_coordinates(X: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     """Every row's place on the principal axes of the `fitted` rows, largest axis first."""
+    if min(fitted.sum(), X.shape[1]) > _MOST_FOUND:
+        raise InputError(
+            f"Clustering {fitted.sum():,} people on {X.shape[1]:,} features is past the limit: one "
+            f"of the two must be {_MOST_FOUND:,} or fewer. Leave out --method kmeans, or use fewer "
+            "regions."
+        )
     centred = X - X[fitted].mean(axis=0)
     own = centred[fitted]
     is_wide = X.shape[1] > len(own)

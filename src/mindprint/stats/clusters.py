@@ -31,7 +31,7 @@ def evidence(
         spreads = tuple(search.tested(points).std(axis=0).astype(np.float32))
         null = _clouds(search, len(points), spreads, max_k, n_clouds, seed)
     middle = points.mean(axis=0, keepdims=True)
-    partitions = [Partition(middle, np.eye(points.shape[1]), np.ones(1), np.nan)]
+    partitions = [Partition(middle, None, np.ones(1), np.nan)]
     rows = [{"k": 1, "inertia": (points**2).sum()}]
     for k, fits in enumerate(null.T, 2):
         cloud_high = np.quantile(fits, 1 - level)
@@ -76,7 +76,7 @@ def elbow(inertia: np.ndarray) -> int:
 
 def _describe(points: np.ndarray, partition: Partition, seed: int) -> dict[str, float]:
     labels = partition.assign(points)
-    coordinates = points @ partition.metric
+    coordinates = partition.coordinates(points)
     silhouette = np.nan
     if labels.min() < labels.max():
         silhouette = silhouette_score(coordinates, labels, sample_size=3000, random_state=seed)

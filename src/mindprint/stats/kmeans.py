@@ -29,7 +29,7 @@ class KMeansSearch:
     def partitions(self, points: np.ndarray, k: int, seed: int) -> list[Partition]:
         centres = KMeans(k, n_init=10, random_state=seed).fit(points).cluster_centers_
         explained = self.explained(self.tested(points), k, generator(seed, Stream.CLUSTER_STARTS))
-        return [Partition(centres, np.eye(points.shape[1]), np.ones(k), explained)]
+        return [Partition(centres, None, np.ones(k), explained)]
 
     def valley_p(self, points: np.ndarray, partition: Partition, seed: int) -> float:
         return left_out_valley_p(points, partition)

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import stdtrit
 
+from mindprint.stats.residuals import without
+
 
 def nuisance_basis(nuisance: np.ndarray | None, n_samples: int) -> np.ndarray:
     """Orthonormal columns that span the intercept and the design."""
@@ -13,8 +15,7 @@ def nuisance_basis(nuisance: np.ndarray | None, n_samples: int) -> np.ndarray:
 
 def unit_residuals(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """Columns whose inner products are partial correlations; a constant one becomes zero."""
-    basis = basis.astype(columns.dtype)
-    residuals = columns - basis @ (basis.T @ columns)
+    residuals = without(basis.astype(columns.dtype), columns)
     lengths = np.sqrt(np.einsum("nc,nc->c", residuals, residuals))
     residuals /= np.where(lengths > 1e-5, lengths, np.inf)
     return np.asarray(residuals)

@@ -13,22 +13,25 @@ LEAST_PER_CLUSTER = 5
 class Partition:
     """(cluster, axis) `centres`, which any point can be assigned to, and how well they fit.
 
-    `points @ metric` are coordinates in which the clusters are round, and `priors` are their
-    relative chances before a point is seen.
+    `points @ metric` are coordinates in which the clusters are round; without a metric, the points'
+    own are. `priors` are the clusters' relative chances before a point is seen.
     """
 
     centres: np.ndarray
-    metric: np.ndarray
+    metric: np.ndarray | None
     priors: np.ndarray
     explained: float
 
     def __len__(self) -> int:
         return len(self.centres)
 
+    def coordinates(self, points: np.ndarray) -> np.ndarray:
+        return points if self.metric is None else np.asarray(points @ self.metric)
+
     def closeness(self, points: np.ndarray) -> np.ndarray:
         """(point, cluster): minus half the squared distance, but for a constant in each row."""
-        centres = self.centres @ self.metric
-        pull = centres @ self.metric.T
+        centres = self.coordinates(self.centres)
+        pull = centres if self.metric is None else centres @ self.metric.T
         return np.asarray(points @ pull.T - (centres**2).sum(axis=1) / 2)
 
     def assign(self, points: np.ndarray) -> np.ndarray:

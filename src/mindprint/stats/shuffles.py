@@ -45,7 +45,8 @@ def shuffles_within(
         exists = places < sizes[:, None]
         padded = np.zeros(exists.shape, dtype=np.int32)
         padded[exists] = np.concatenate(members)
-        donors = rng.permuted(np.tile(np.arange(len(members)), (count, 1)), axis=1)
+        donors = np.tile(np.arange(len(members), dtype=np.int32), (count, 1))
+        rng.permuted(donors, axis=1, out=donors)
         given = padded[donors]
         if len(places) > 1:
             ranks = np.where(exists[donors], cells[given] + rng.random(given.shape), np.inf)

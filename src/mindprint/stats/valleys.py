@@ -30,7 +30,7 @@ def deepest(points: np.ndarray, candidates: list[Partition]) -> tuple[Partition,
 def left_out_valley_p(points: np.ndarray, found: Partition) -> float:
     """The p-value of the dips when each person is placed against a centre made without them."""
     labels = found.assign(points)
-    squares = ((points @ found.metric) ** 2).sum(axis=1, keepdims=True)
+    squares = (found.coordinates(points) ** 2).sum(axis=1, keepdims=True)
     closeness = found.closeness(points) - squares / 2
     sizes = np.bincount(labels)[labels]
     closeness[np.arange(len(points)), labels] *= (sizes / np.maximum(sizes - 1, 1)) ** 2
