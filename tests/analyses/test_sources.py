@@ -10,7 +10,7 @@ import pytest
 import mindprint
 from mindprint import Cohort, InputError
 from mindprint.cli.main import main
-from mindprint.report.pages.targets import page_of
+from mindprint.report.pages.choice import page_of
 from mindprint.saving.model_files import write_model
 from mindprint.studies.runner import run_study
 from tests.cohorts import (

@@ -98,12 +98,39 @@ def test_the_roc_curve_is_that_of_the_positive_class(on_schaefer):
     assert auc(roc["x"], roc["y"]) == pytest.approx(expected)
 
 
+def test_figures_of_a_validation_leave_out_the_people_who_were_trained_on():
+    cohort = small(60, effect=0.4)
+    options = {"cv": "kfold:2", "permutations": 0, "explain": "none"}
+    for target in ("severity", "group"):
+        model = mindprint.predict(cohort, target=target, where="sex == 'F'", **options).model
+        result = mindprint.apply(model, cohort, permutations=0, explain="none")
+        if target == "group":
+            shown = plots.confusion(result).numbers.filter(like="predicted_").to_numpy().sum()
+        else:
+            shown = len(plots.scatter(result).numbers)
+        assert shown == (cohort.column("sex") == "M").sum()
+
+
+def test_a_swarm_of_many_people_shows_some_with_their_own_classes(on_schaefer, monkeypatch):
+    whole = plots.beeswarm(on_schaefer).numbers
+    monkeypatch.setattr("mindprint.plots.reliance.MOST_SWARMED", 20)
+    some = plots.beeswarm(on_schaefer).numbers
+    assert len(some) == len(some.merge(whole)) == 20
+
+
 def test_the_brain_shows_the_edge_that_passes_at_its_place(on_schaefer):
     figure = plots.glass_brain(on_schaefer)
     assert figure.numbers[["region_a", "region_b"]].to_numpy().tolist() == [["4", "61"]]
     *_, from_above = (one for one in figure.axes[0].collections if isinstance(one, LineCollection))
     ends = on_schaefer.anatomy[["x", "y"]].to_numpy()[[3, 60]]
     np.testing.assert_allclose(np.diff(from_above.get_segments()[0], axis=0), np.diff(ends, axis=0))
+
+
+def test_edges_that_a_sparse_model_does_not_use_are_not_drawn(on_schaefer):
+    rows = on_schaefer.attributions
+    sparse = rows.assign(importance=rows["importance"].where(rows.index < 3, 0))
+    changed = replace(on_schaefer, tables=on_schaefer.tables | {"attributions": sparse})
+    assert len(plots.glass_brain(changed, values="importance").numbers) == 3
 
 
 def test_the_surface_paints_a_region_in_its_own_hemisphere(on_schaefer):

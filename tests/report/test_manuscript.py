@@ -10,7 +10,7 @@ from benchmarks.calibration.repeats import longitudinal, write_visits
 from mindprint.cohort import Run
 from mindprint.report.manuscript.references import REFERENCES, cited_in
 from mindprint.report.pages import common
-from mindprint.report.pages.targets import page_of
+from mindprint.report.pages.choice import page_of
 from tests.cohorts import QUICK, measures, small, with_columns, with_runs, with_tables
 
 CITATION = r"[A-Z][\w-]+(?: et al\.| and [A-Z]\w+)? \(?(?:19|20)\d\d\b"

@@ -57,6 +57,14 @@ def forest(
     return finish(plot, table.drop(columns="colour", errors="ignore"))
 
 
+def forest_of_groups(
+    ax: Axes | None, table: pd.DataFrame, axis: str, chance: float | None
+) -> Figure:
+    """Each row is labelled by its `group` and its size, `n`."""
+    labels = table["group"].astype(str) + " (n = " + table["n"].astype(str) + ")"
+    return forest(ax, table.assign(label=labels), "label", axis, chance)
+
+
 def lines(
     ax: Axes | None, table: pd.DataFrame, x: str, ys: Mapping[str, str], titles: tuple[str, str]
 ) -> Figure:

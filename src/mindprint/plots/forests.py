@@ -96,7 +96,6 @@ def score_means(
     """
     where = {"by": by, "outcome": outcome}
     rows = part_of(table_of(result, "score_means"), list(where), where)
-    rows = rows.assign(label=rows["group"].astype(str) + " (n = " + rows["n"].astype(str) + ")")
     outcome = rows["outcome"].iloc[0]
     axis = f"Mean {outcome.replace('_', ' ')}"
-    return charts.forest(ax, rows, "label", axis, 0 if outcome == "gap" else None)
+    return charts.forest_of_groups(ax, rows, axis, 0 if outcome == "gap" else None)

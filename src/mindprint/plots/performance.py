@@ -100,8 +100,9 @@ def group_scores(
     where = {"by": by, "scheme": scheme, "metric": metric}
     rows = part_of(table, list(where), where)
     metric = rows["metric"].iloc[0]
-    rows = rows.assign(label=rows["group"].astype(str) + " (n = " + rows["n"].astype(str) + ")")
-    return charts.forest(ax, rows, "label", METRIC_NAMES[metric], CHANCE_LEVELS.get(metric, chance))
+    return charts.forest_of_groups(
+        ax, rows, METRIC_NAMES[metric], CHANCE_LEVELS.get(metric, chance)
+    )
 
 
 def permutations(result: ResultOrFolder, ax: Axes | None = None) -> Figure:

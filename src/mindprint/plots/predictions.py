@@ -143,7 +143,11 @@ def _held_out(result: ResultOrFolder, of_classes: bool) -> pd.DataFrame:
         fix = "a number: use scatter" if of_classes else "classes: use curves or confusion"
         raise InputError(f"This result predicts {fix}.")
     kind = str if of_classes else float
-    return main_predictions(result).astype({"truth": kind, "prediction": kind})
+    rows = main_predictions(result)
+    if "scored" in rows:
+        # An applied model also predicts the people whom it was trained on.
+        rows = rows[rows["scored"]]
+    return rows.astype({"truth": kind, "prediction": kind})
 
 
 def _class_scores(held: pd.DataFrame) -> dict[str, np.ndarray]:

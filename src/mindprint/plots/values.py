@@ -57,7 +57,7 @@ def _edges(result: ResultOrFolder, values: Values, where: Where) -> pd.DataFrame
         return table.assign(value=table["pattern"], is_shown=table["p_value"] <= LEVEL)
     table = _attributed_edges(result, values, where)
     ranks = table["value"].abs().rank(method="first", ascending=False)
-    return table.assign(is_shown=ranks <= _TOP_EDGES)
+    return table.assign(is_shown=(ranks <= _TOP_EDGES) & (table["value"] != 0))
 
 
 def _ranked_with_ends(result: ResultOrFolder, edges: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from mindprint.plots.values import Values, default_values
 from mindprint.report.folder import result_folder
 from mindprint.runtime.progress import track
 
+_CAPTIONS = "captions.txt"
 _FIGURES = [name for name in plots.__all__ if not name.startswith("write_")]
 
 
@@ -35,9 +36,8 @@ def export(result: Path, out: Path, settings: ExportSettings) -> list[Path]:
         for name, figure in track(list(figures.items()), "Drawing"):
             written += _write_figure(result, folder / name, figure["call"], settings)
         captions = "".join(f"- {name}: {figure['caption']}\n" for name, figure in figures.items())
-        written.append(folder / "captions.txt")
-        written[-1].write_text(captions, encoding="utf-8")
-    return [out / path.name for path in written]
+        (folder / _CAPTIONS).write_text(captions, encoding="utf-8")
+    return [*(out / path.name for path in written), out / _CAPTIONS]
 
 
 def _recorded_figures(record: Path) -> dict[str, dict[str, Any]]:

@@ -12,7 +12,7 @@ from mindprint.evaluate.target_lists import target_places
 from mindprint.plots.values import SAMPLE_KEYS
 from mindprint.report.folder import result_folder
 from mindprint.report.page import Page, write_page
-from mindprint.report.pages.targets import page_of
+from mindprint.report.pages.choice import page_of
 from mindprint.report.records import write_record, write_tables
 from mindprint.saving.model_files import UnsafeModelError, write_model
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from mindprint.analyses.results import Result
 from mindprint.report.page import Table, templates
-from mindprint.report.pages.targets import page_of
+from mindprint.report.pages.choice import page_of
 
 
 def result_html(result: Result[Any]) -> str:

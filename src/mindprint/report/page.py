@@ -15,7 +15,7 @@ from mindprint.report.headings import MISSING, cells, heading
 from mindprint.runtime.tsv import write_tsv
 from mindprint.version import __version__
 
-CARRIERS_QUESTION = "Which regions and connections carry it?"
+_CARRIERS_QUESTION = "Which regions and connections carry it?"
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Page:
     notes: Sequence[str] = ()
     """What the terminal adds to the first screen."""
     carriers: str = ""
-    """The answer to `CARRIERS_QUESTION`, which ends the first screen."""
+    """Which regions and connections carry the result. It ends the first screen."""
 
     def figures(self) -> list[Figure]:
         return [item for part in self.sections for item in part.items if isinstance(item, Figure)]
@@ -123,7 +123,7 @@ class Page:
             for answer in self.answers
         )
         notes = self.notes if with_notes else ()
-        last = [f"{CARRIERS_QUESTION} {self.carriers}"] if self.carriers else []
+        last = [f"{_CARRIERS_QUESTION} {self.carriers}"] if self.carriers else []
         opening = [self.headline, *filter(None, [self.basis]), *self.cautions]
         return "\n".join([*opening, *lines, *notes, *last])
 
@@ -145,10 +145,8 @@ def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {
-        "base64": lambda data: base64.b64encode(data).decode(),
-    }
-    environment.globals["carriers_question"] = CARRIERS_QUESTION
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.globals["carriers_question"] = _CARRIERS_QUESTION
     environment.tests |= {
         kind.__name__.lower(): kind.__instancecheck__ for kind in (Text, Table, Figure)
     }

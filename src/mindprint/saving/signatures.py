@@ -18,7 +18,8 @@ from mindprint.samples.telling import connections, time_courses
 
 IDS_REUSED = "ids_reused"
 # One bit for two columns, within these bounds.
-_BITS = (128, 16384)
+_LEAST_BITS = 128
+_MOST_BITS = 16384
 _DIGESTED_EDGES = 32
 # With fewer edges, strangers can share a digest, and only the ids are left.
 _LEAST_EDGES = 10
@@ -40,7 +41,7 @@ class Signs:
     @classmethod
     def of(cls, X: np.ndarray, rows: np.ndarray) -> "Signs":
         order = generator(0, Stream.RECOGNITION).permutation(X.shape[1])
-        n_pairs = min(X.shape[1] // 2, _BITS[1] if len(rows) <= WIDEST else WIDEST)
+        n_pairs = min(X.shape[1] // 2, _MOST_BITS if len(rows) <= WIDEST else WIDEST)
         columns = order[: 2 * n_pairs].reshape(2, n_pairs)
         mean = column_means(X)[columns]
         bits = np.array([np.packbits(_contrasts(X[row], columns, mean) > 0) for row in rows])
@@ -52,7 +53,7 @@ class Signs:
         new = np.array([_contrasts(row, self.columns, mean) for row in X], dtype=np.float32)
         new /= np.maximum(np.abs(new).sum(axis=1, keepdims=True), 1e-12) / max(new.shape[1], 1)
         known = np.unpackbits(self.bits, axis=1, count=new.shape[1]).astype(np.float32) * 2 - 1
-        return find_known(np.tanh(new), known)
+        return find_known(np.tanh(new, out=new), known)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,7 @@ def _scans(cohort: Cohort) -> Hashable:
 def _contrasts(row: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Differences between paired columns, and then their sums if there are too few pairs."""
     first, second = np.nan_to_num(row[columns] - mean)
-    return np.concatenate([first - second, first + second])[: max(len(first), _BITS[0])]
+    return np.concatenate([first - second, first + second])[: max(len(first), _LEAST_BITS)]
 
 
 def _digests(X: np.ndarray) -> np.ndarray:

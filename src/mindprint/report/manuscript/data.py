@@ -4,7 +4,7 @@ What only the authors can know stands in square brackets.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -16,8 +16,8 @@ from mindprint.cohort import Parcellation
 from mindprint.cohort.roles import Roles
 from mindprint.cohort.screening import MIN_VOLUMES
 from mindprint.datasets.known_atlases import ATLAS_WORDS
+from mindprint.report.pages.ledger import repeat_counts
 from mindprint.report.pages.wording import counted, joined, people_words, pick
-from mindprint.samples.recognition import LOOKALIKE, SAME_PERSON
 
 _FILLED = "took the training set's mean"
 _MISSING_FEATURES = {
@@ -106,8 +106,7 @@ def _flow(result: Result[Any]) -> Iterator[str]:
     else:
         yield f"The data were those of {people_words(result)}, and no person was left out."
     if visits := _visits_left_out(result):
-        reasons = "; ".join(f"{reason} (n = {count:,})" for reason, count in visits.items())
-        yield f"Other visits of these people were left out: {reasons}."
+        yield f"Other visits of these people were left out: {_with_counts(visits.items())}."
     unscored = pick(flow, step=NOT_SCORED)
     if len(unscored):
         yield (
@@ -133,7 +132,10 @@ def _visits_left_out(result: Result[Any]) -> Counter[str]:
 
 
 def _reasons(rows: pd.DataFrame) -> str:
-    pairs = zip(rows["reason"], rows["people"], strict=True)
+    return _with_counts(zip(rows["reason"], rows["people"], strict=True))
+
+
+def _with_counts(pairs: Iterable[tuple[str, int]]) -> str:
     return "; ".join(f"{reason} (n = {count:,})" for reason, count in pairs)
 
 
@@ -168,13 +170,12 @@ def _units(result: Result[Any]) -> Iterator[str]:
         yield "Each visit was a sample, and a person's visits were treated as one unit."
     if together := [name for name in (roles.family, roles.person) if name]:
         yield f"People with the same {' or '.join(together)} were treated as one unit."
-    counts = Counter(entry.code for entry in set(result.cohort.ledger.entries))
-    kinds = {"sure": counts[SAME_PERSON], "possible": counts[LOOKALIKE]}
-    if found := [f"{count} {kind}" for kind, count in kinds.items() if count]:
+    if kinds := repeat_counts(result.cohort.ledger):
+        found = joined(f"{count} {kind}" for kind, count in kinds.items())
+        noun = "match" if sum(kinds.values()) == 1 else "matches"
         yield (
-            "A search of the data for one person under several ids gave "
-            f"{joined(found)} {'match' if sum(kinds.values()) == 1 else 'matches'}, and matched "
-            "ids were treated as one unit."
+            f"A search of the data for one person under several ids gave {found} {noun}, and "
+            "matched ids were treated as one unit."
         )
 
 

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from mindprint.analyses.results import Prediction, Result
-from mindprint.catalogue.models import MODELS
 from mindprint.catalogue.recipes import LINEAR, Recipe
 from mindprint.evaluate.scoring import RESAMPLES
 from mindprint.report.manuscript.data import cleaning_sentences
 from mindprint.report.pages.explanations import explanation_sentence
-from mindprint.report.pages.networks import anatomy_sentences
+from mindprint.report.pages.findings import anatomy_sentences
 from mindprint.report.pages.wording import counted, first, joined, predictor_words, scheme_words
 from mindprint.samples.sources import LENT
 
@@ -48,7 +47,7 @@ def model_sentences(result: Prediction, subject: str = "") -> Iterator[str]:
             f"The classes were {joined(target.classes)}{positive}. The model gave each a "
             "probability, and the most probable was its prediction."
         )
-        if main.model is MODELS["ridge"]:
+        if main.kind == LINEAR:
             yield "The probabilities were calibrated on leave-one-out scores in each training set."
     if target.classes is None and main.kind == LINEAR and main.changes.get("link") != "none":
         yield (

@@ -25,7 +25,7 @@ REFERENCES = {
         "decoding brain states and prediction of individual performance in false-belief task at "
         "early childhood stage. Front Neuroinform 18:1392661."
     ),
-    "Breiman 1996": ("Breiman L (1996). Stacked regressions. Mach Learn 24:49-64."),
+    "Breiman 1996": "Breiman L (1996). Stacked regressions. Mach Learn 24:49-64.",
     "Bridgeford et al. 2021": (
         "Bridgeford EW et al. (2021). Eliminating accidental deviations to minimize "
         "generalization error and maximize replicability: applications in connectomics and "

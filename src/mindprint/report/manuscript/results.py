@@ -12,12 +12,14 @@ from mindprint.evaluate.scoring import main_metric
 from mindprint.report.page import Page
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.audit import audit_cautions
-from mindprint.report.pages.networks import finding_sentences
+from mindprint.report.pages.findings import finding_sentences
 from mindprint.report.pages.wording import (
     capitalised,
+    caution_words,
     change,
     counted,
     first,
+    is_leak,
     joined,
     lowered,
     number,
@@ -56,7 +58,7 @@ _LATENT_CLAIMS = (
 
 def result_sentences(result: Result[Any], page: Page) -> Iterator[str]:
     """`page` has the first screen, whose words serve where no others are needed."""
-    if any(one.role == "leak" for one in result.scored):
+    if is_leak(result):
         yield page.headline
         return
     if not isinstance(result, ManyTargets):
@@ -69,7 +71,7 @@ def result_sentences(result: Result[Any], page: Page) -> Iterator[str]:
             yield from _verdicts(result)
         yield f"As for the connections, {lowered(page.carriers)}" if page.carriers else ""
     yield from audit_cautions(result) if isinstance(result, Prediction) else page.cautions
-    yield from (f"Note that {reason}." for reason in result.cohort.ledger.cautions())
+    yield from map(caution_words, result.cohort.ledger.cautions())
 
 
 def _people(result: Result[Any]) -> str:
@@ -155,7 +157,7 @@ def _sources(result: Prediction) -> Iterator[str]:
     for _, row in result.sources.dropna(subset="p_value").iterrows():
         yield (
             f"Adding {row['source']} to the other sources changed {METRIC_NAMES[row['metric']]} by "
-            f"{change(row.rename({'adds': 'effect'}))}; {p_is(row['p_value'])}."
+            f"{change(row, 'adds')}; {p_is(row['p_value'])}."
         )
 
 
@@ -167,5 +169,5 @@ def _rivals(result: Prediction, metric: str) -> Iterator[str]:
     for _, row in rows[rows["versus"].isin(rivals)].iterrows():
         yield (
             f"Against {row['versus']}, the main model's {METRIC_NAMES[metric]} differed by "
-            f"{change(row.rename({'difference': 'effect'}))}; {p_is(row['p_value'])}."
+            f"{change(row, 'difference')}; {p_is(row['p_value'])}."
         )

@@ -7,15 +7,13 @@ from typing import Any, Self
 
 import pandas as pd
 
-from mindprint import plots
-from mindprint.analyses.flow import LEFT_OUT, NOT_SCORED
 from mindprint.analyses.results import Application, Prediction, Result
-from mindprint.report.drawing import drawn
 from mindprint.report.manuscript.checklist import CAPTION, checklist
 from mindprint.report.manuscript.data import data_sentences, participant_sentences
 from mindprint.report.manuscript.references import cited_in
 from mindprint.report.manuscript.results import result_sentences
-from mindprint.report.page import Figure, Page, Section, Table, Text, section
+from mindprint.report.page import Page, Section, Table, Text, section
+from mindprint.report.pages.wording import is_leak
 from mindprint.version import __version__
 
 # Sentences, by the heading of their paragraph. Empty ones are dropped.
@@ -76,17 +74,9 @@ class Manuscript:
         return [*section("Methods and results", items), *section("Reporting checklist", table)]
 
 
-def flow_figure(result: Result[Any]) -> Figure | None:
-    """Only if somebody left."""
-    if result.is_brief or not result.flow["step"].isin([LEFT_OUT, NOT_SCORED]).any():
-        return None
-    caption = "The flow of participants. Each is counted under the first reason that applied."
-    return drawn(plots.participants, result, caption)
-
-
 def _checklist(result: Result[Any]) -> pd.DataFrame | None:
     """For models of people that were scored in earnest."""
-    if not result.scored or result.scored[0].role == "leak":
+    if not result.scored or is_leak(result):
         return None
     if isinstance(result, Application) and result.applied.window is None:
         return checklist(result)

@@ -17,9 +17,9 @@ from mindprint.report.pages.explanations import (
     METHOD_NAMES,
     carriers,
     explanation_sentence,
-    people_section,
 )
 from mindprint.report.pages.new_groups import group_answers, group_sentences, groups_section
+from mindprint.report.pages.people import people_section
 from mindprint.report.pages.wording import change, cohort_words, first, joined, p_is, people_words
 
 

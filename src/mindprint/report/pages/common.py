@@ -1,21 +1,23 @@
 """The sections that every analysis has: who was in it, what was left out, and the methods."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from mindprint import plots
+from mindprint.analyses.flow import LEFT_OUT, NOT_SCORED
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ConfoundSettings, InspectSettings
 from mindprint.analyses.subtype import PROTOCOL_COLUMNS
 from mindprint.cohort import Cohort, Ledger
 from mindprint.cohort.column_names import column_about
-from mindprint.report.manuscript.text import Manuscript, Paragraphs, flow_figure
-from mindprint.report.page import Page, Table, Text, section
-from mindprint.report.pages.ledger import ledger_lines, ledger_section
-from mindprint.report.pages.wording import joined
-from mindprint.samples.recognition import LOOKALIKE, SAME_PERSON
+from mindprint.report.drawing import drawn
+from mindprint.report.headings import MISSING
+from mindprint.report.manuscript.text import Manuscript, Paragraphs
+from mindprint.report.page import Figure, Page, Table, Text, section
+from mindprint.report.pages.ledger import ledger_lines, ledger_section, repeat_counts
+from mindprint.report.pages.wording import caution_words, joined
 
 _MOST_LEVELS = 4
 _MOST_CAUTIONS = 4
@@ -31,12 +33,12 @@ def finish_page(page: Page, result: Result, groups: pd.Series | None, methods: P
         *page.sections,
         *section(
             "Cohort",
-            flow_figure(result),
-            demographics(result, groups),
+            _flow(result),
+            _demographics(result, groups),
             _motion(result),
             _regions(result),
         ),
-        *ledger_section(result.cohort.ledger),
+        *ledger_section(ledger),
         *manuscript.sections(),
     ]
     return replace(
@@ -54,9 +56,9 @@ def _cautions(page: Page, ledger: Ledger) -> tuple[list[str], list[str]]:
     notes = {entry.reason: entry.code for entry in ledger.entries if entry.caution}
     first_of_kind: dict[str, str] = {}
     for reason, code in notes.items():
-        first_of_kind.setdefault(code, f"Note that {reason}.")
+        first_of_kind.setdefault(code, caution_words(reason))
     shown = [*page.cautions, *first_of_kind.values()][:_MOST_CAUTIONS]
-    every = [*page.cautions, *(f"Note that {reason}." for reason in notes)]
+    every = [*page.cautions, *map(caution_words, notes)]
     more = [one for one in every if one not in shown]
     if more:
         shown[-1] += f" The report has {len(more)} more under More cautions."
@@ -82,18 +84,24 @@ def _roles_sentences(result: Result) -> str:
 
 
 def _repeats(ledger: Ledger) -> str:
-    counts = Counter(entry.code for entry in set(ledger.entries))
-    kinds = {"sure": counts[SAME_PERSON], "possible": counts[LOOKALIKE]}
-    if not any(kinds.values()):
+    found = joined(f"{count} {kind}" for kind, count in repeat_counts(ledger).items())
+    if not found:
         return ""
-    found = joined(f"{count} {kind}" for kind, count in kinds.items() if count)
     return (
         f"Scans of one person under different ids: {found}. Each person counts as one unit; "
         "ledger.tsv names them."
     )
 
 
-def demographics(result: Result, groups: pd.Series | None) -> Table:
+def _flow(result: Result) -> Figure | None:
+    """Only if somebody left."""
+    if result.is_brief or not result.flow["step"].isin([LEFT_OUT, NOT_SCORED]).any():
+        return None
+    caption = "The flow of participants. Each is counted under the first reason that applied."
+    return drawn(plots.participants, result, caption)
+
+
+def _demographics(result: Result, groups: pd.Series | None) -> Table:
     cohort = result.cohort
     usual = (column_about(cohort.participants, topic) for topic in ("age", "sex", "motion"))
     names = [*(name for name in usual if name not in cohort.doubts), *result.roles.confounds]
@@ -131,7 +139,7 @@ def _as_shown(cohort: Cohort, name: str, site: str | None) -> pd.Series:
 
 def _describe(values: pd.Series) -> str:
     if not values.count():
-        return "–"
+        return MISSING
     if pd.api.types.is_numeric_dtype(values):
         if values.nunique() == 1:
             return f"{values.max():g}"

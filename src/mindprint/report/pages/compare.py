@@ -12,7 +12,17 @@ from mindprint.report.manuscript.data import cleaning_sentences
 from mindprint.report.page import Answer, Item, Page, Table, Text, section
 from mindprint.report.pages import networks as tested
 from mindprint.report.pages.common import finish_page
-from mindprint.report.pages.wording import cohort_words, first, joined, p_is, pick
+from mindprint.report.pages.findings import anatomy_sentences, findings
+from mindprint.report.pages.wording import (
+    capitalised,
+    cohort_words,
+    first,
+    joined,
+    p_is,
+    pick,
+    varying,
+)
+from mindprint.stats.similarity import REGION_PERMUTATIONS
 
 _PART = ["subset", "feature", "parcellation"]
 _PAIR = [*_PART, "group_a", "group_b"]
@@ -66,9 +76,9 @@ def similarity_table(result: Result) -> Table | None:
     if not len(result.tables.get("similarity", ())):
         return None
     caption = (
-        "How alike the groups' mean matrices are, against 5,000 permutations of regions. Any "
-        "two groups of brains are alike, so a small p-value here says nothing about whether "
-        "they differ."
+        f"How alike the groups' mean matrices are, against {REGION_PERMUTATIONS:,} permutations of "
+        "regions. Any two groups of brains are alike, so a small p-value here says nothing about "
+        "whether they differ."
     )
     return Table(result.similarity, caption, "similarity.tsv")
 
@@ -121,7 +131,7 @@ def _carriers(result: Comparison) -> str:
     edges = pick(result.edge_tests, **pair).query("region_a != region_b")
     edges = edges.assign(pattern=edges["t"], outcome=pair["group_a"])
     passed = edges[edges["significant"]].sort_values("p_value")
-    tests, is_found = tested.findings(result, _pair_networks(result, pair), edges, passed)
+    tests, is_found = findings(result, _pair_networks(result, pair), edges, passed)
     scope = []
     if len(pairs) > 1:
         scope.append(f"in {_about(pair)}")
@@ -129,20 +139,19 @@ def _carriers(result: Comparison) -> str:
         scope.append(f"of {pair['group_a']} against {pair['group_b']}")
     if not is_found:
         return f"None can be named: {tests}."
-    sentence = ", ".join([*scope, tests])
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return capitalised(", ".join([*scope, tests])) + "."
 
 
 def _evidence(result: Comparison) -> list[Item]:
     items: list[Item] = []
     pairs = _clearest_pairs(result)
     for number, pair in enumerate(pairs, 1):
-        first, second = pair["group_a"], pair["group_b"]
-        stronger = f"stronger in {first} than in {second}"
+        stronger = "stronger in {group_a} than in {group_b}".format(**pair)
         if result.target.classes is None:
-            stronger = f"stronger with {first}"
+            stronger = f"stronger with {pair['group_a']}"
         if len(pairs) > 1 or len(result.target.classes or ()) > 2:
-            items.append(Text(f"{_about(pair)}: {first} against {second}", is_heading=True))
+            title = f"{_about(pair)}: {pair['group_a']} against {pair['group_b']}"
+            items.append(Text(title, is_heading=True))
         edges = pick(result.edge_tests, **pair).query("region_a != region_b")
         count = edges["significant"].sum()
         figures = tested.passing_edge_figures(result, count, stronger, f"_{number}", where=pair)
@@ -158,7 +167,7 @@ def _about(where: dict[str, str]) -> str:
 
 def _keys(result: Comparison) -> list[str]:
     """The columns that tell this result's comparisons apart."""
-    keys = tested.varying(result.group_tests, *_PART)
+    keys = varying(result.group_tests, *_PART)
     return [*keys, "group_a", "group_b"] if len(result.target.classes or ()) > 2 else keys
 
 
@@ -177,15 +186,8 @@ def _overview(result: Comparison) -> Table:
         "Edges that are stronger (hyper) and weaker (hypo) in group a than in group b, and the "
         "p-value of the overall test, uncorrected."
     )
-    columns = [
-        *tested.varying(overview, *_PART),
-        "group_a",
-        "group_b",
-        *people,
-        "hyper",
-        "hypo",
-        "p_value",
-    ]
+    keys = [*varying(overview, *_PART), "group_a", "group_b"]
+    columns = [*keys, *people, "hyper", "hypo", "p_value"]
     return Table(overview[columns], caption, "group_tests.tsv")
 
 
@@ -302,4 +304,4 @@ def _methods(result: Comparison) -> list[str]:
             f"edges, used {settings.permutations:,} sign flips of each person's or family's "
             "residuals."
         )
-    return [*methods, tested.anatomy_sentences(result)]
+    return [*methods, anatomy_sentences(result)]

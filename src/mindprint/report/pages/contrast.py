@@ -1,9 +1,12 @@
 """The page of a contrastive analysis."""
 
+from collections.abc import Iterator
+
 from mindprint import plots
-from mindprint.analyses.contrast import CONNECTIVITY
+from mindprint.analyses.contrast import CONNECTIVITY, MOST_RELATED
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import ContrastSettings
+from mindprint.catalogue.features import LATENTS
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
 from mindprint.report.manuscript.data import cleaning_sentences
@@ -83,21 +86,28 @@ def _eigenvectors(result: Result[ContrastSettings]) -> Item:
     return drawn(plots.eigenvectors, result, caption)
 
 
-def _methods(result: Result[ContrastSettings]) -> list[str]:
+def _methods(result: Result[ContrastSettings]) -> Iterator[str]:
     settings = result.settings
-    return [
-        "A contrastive VAE (Abid and Zou 2019) with 16 shared and 16 specific latents, and a "
-        f"plain VAE with 32, were fitted to connectivity {settings.encode} in {settings.folds} "
-        "folds.",
-        cleaning_sentences(settings, result.roles, "fitted in each training set"),
+    yield (
+        f"A contrastive VAE (Abid and Zou 2019) with {LATENTS} shared and {LATENTS} specific "
+        f"latents, and a plain VAE with {2 * LATENTS}, were fitted to connectivity "
+        f"{settings.encode} in {settings.folds} folds."
+    )
+    yield cleaning_sentences(settings, result.roles, "fitted in each training set")
+    yield (
         f"Those with {settings.target} = {settings.positive} were the target group, and the others "
-        "the background.",
+        "the background."
+    )
+    yield (
         "Within each held-out fold, distances between latents were compared with differences in "
-        "each trait by Kendall's tau.",
-        f"That was tested by {settings.permutations:,} permutations of people, with control of the "
-        "false discovery rate (Benjamini and Hochberg 1995)."
-        if settings.permutations
-        else "",
-        "The groups were also classified from the latents, in the same folds.",
-        *scoring_sentences(result),
-    ]
+        "each trait by Kendall's tau."
+    )
+    if result.cohort.ledger.has("some_related"):
+        yield f"That took {MOST_RELATED:,} of the target group, drawn at random."
+    if settings.permutations:
+        yield (
+            f"Each tau was tested by {settings.permutations:,} permutations of people, with "
+            "control of the false discovery rate (Benjamini and Hochberg 1995)."
+        )
+    yield "The groups were also classified from the latents, in the same folds."
+    yield from scoring_sentences(result)

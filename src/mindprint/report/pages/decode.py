@@ -1,8 +1,9 @@
 """The page of a decoding."""
 
+from collections.abc import Iterator
+
 from mindprint import plots
 from mindprint.analyses.results import KNOWN_EVENTS, NEW_EVENTS, RELABELLED_EVENTS, Decoding
-from mindprint.analyses.settings import DecodeSettings
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.window_tests import metric_of
 from mindprint.report.drawing import drawn
@@ -13,12 +14,12 @@ from mindprint.report.pages.explanations import (
     carriers,
     explanation_sections,
     explanation_sentence,
-    people_section,
 )
-from mindprint.report.pages.networks import anatomy_sentences
-from mindprint.report.pages.predict import LEAK_HEADLINE
+from mindprint.report.pages.findings import anatomy_sentences
+from mindprint.report.pages.people import people_section
 from mindprint.report.pages.sources import comparison_table
 from mindprint.report.pages.wording import (
+    LEAK_HEADLINE,
     change,
     cohort_words,
     first,
@@ -30,6 +31,10 @@ from mindprint.report.pages.wording import (
 )
 
 _SCHEMES = {KNOWN_EVENTS: ", on known events", NEW_EVENTS: ", on new events"}
+_TIME_LOCKED = (
+    "Time-locked ISFC compares each window with a reference cut at its true event, which gives "
+    "the event away even in pure noise. Only the gain over the control is evidence."
+)
 
 
 def page(result: Decoding) -> Page:
@@ -38,35 +43,8 @@ def page(result: Decoding) -> Page:
     charted = "accuracy" if states else _metric(result)
     by_group = "accuracy" if states else "r"
     chance = 1 / len(states) if states else 0
-    is_locked = settings.isfc_reference == "time-locked" and "isfc" in result.recipes[0].features
-    caution = (
-        "Time-locked ISFC compares each window with a reference cut at its true event, which "
-        "gives the event away even in pure noise. Only the gain over the control is evidence."
-    )
     sections = [
-        *section(
-            "Scores",
-            Text(caution, True) if is_locked else None,
-            [
-                drawn(
-                    plots.scores,
-                    result,
-                    f"{METRIC_NAMES[charted]} in new people{words}, with 95% intervals.",
-                    name=f"scores_{s}",
-                    metric=charted,
-                    scheme=s,
-                )
-                for s, words in _present(result)
-            ],
-            [
-                shown.score_grid(
-                    pick(result.scores, scheme=s),
-                    f"New people{words}. Shifted series are the control.",
-                )
-                for s, words in _present(result)
-            ],
-            comparison_table(result),
-        ),
+        *section("Scores", _scores(result, charted), comparison_table(result)),
         *section("Over time", _course(result)),
         *section(
             "Known events",
@@ -95,15 +73,20 @@ def page(result: Decoding) -> Page:
         sections,
         carriers=carriers(result),
     )
-    return finish_page(opening, result, None, {"Analysis": _methods(result, settings)})
+    return finish_page(opening, result, None, {"Analysis": _methods(result)})
 
 
-def _present(result: Decoding) -> list[tuple[str, str]]:
-    return [
-        (scheme, words)
-        for scheme, words in _SCHEMES.items()
-        if (result.scores["scheme"] == scheme).any()
-    ]
+def _scores(result: Decoding, metric: str) -> Iterator[Item]:
+    if result.settings.isfc_reference == "time-locked" and "isfc" in result.recipes[0].features:
+        yield Text(_TIME_LOCKED, is_warning=True)
+    schemes = [scheme for scheme in _SCHEMES if (result.scores["scheme"] == scheme).any()]
+    for scheme in schemes:
+        caption = f"{METRIC_NAMES[metric]} in new people{_SCHEMES[scheme]}, with 95% intervals."
+        name = f"scores_{scheme}"
+        yield drawn(plots.scores, result, caption, name=name, metric=metric, scheme=scheme)
+    for scheme in schemes:
+        caption = f"New people{_SCHEMES[scheme]}. Shifted series are the control."
+        yield shown.score_grid(pick(result.scores, scheme=scheme), caption)
 
 
 def _metric(result: Decoding) -> str:
@@ -220,7 +203,8 @@ def _relabelled(result: Decoding) -> Item | None:
     return drawn(plots.relabellings, result, caption)
 
 
-def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
+def _methods(result: Decoding) -> Iterator[str]:
+    settings = result.settings
     window = result.window
     main, *others = result.recipes
     scheme = settings.cv
@@ -229,35 +213,37 @@ def _methods(result: Decoding, settings: DecodeSettings) -> list[str]:
     elif settings.hold_out:
         scheme = f"hold-out:{settings.hold_out}"
     decoded = "States were" if result.target.classes else f"Each event's {result.target.name} was"
-    return [
+    yield (
         f"Each run was standardised, and a window of {window.length_s:g} s was cut "
-        f"{window.lag_s:g} s after each of {len(result.events)} events' onsets.",
+        f"{window.lag_s:g} s after each of {len(result.events)} events' onsets."
+    )
+    yield (
         f"{decoded} decoded by {main.words}, and scored by {scheme_words(scheme)}, with all of "
-        "a person's windows on one side.",
-        ""
-        if result.target.classes
-        else "The score is the mean of each person's r between predicted and true values.",
-        f"The same folds served {joined(recipe.words for recipe in others)}." if others else "",
-        f"ISFC references came from training people, and were {settings.isfc_reference}."
-        if any("isfc" in recipe.features for recipe in result.recipes)
-        else "",
-        f"Only the {settings.dominant} regions most important in each training set were kept."
-        if settings.dominant
-        else "",
-        "As a control, the analysis was repeated with each run rotated in time by its own "
-        "random amount.",
-        "The tests against chance and against that control were one-sided, and treated people as "
-        "the sample, as did the bootstrap for their 95% intervals."
-        if result.answer("above_chance") != "untested"
-        else "",
-        (
-            "To test new events, events were held out along with the people, and "
-            f"training events within {settings.gap:g} s of them were left out. Repeats of a "
-            "stimulus, and the events of a block, counted as one. That test and its interval treat "
-            "events as the sample, and a positive result had to hold given their time."
-            if result.answer("new_events") != "untested"
-            else ""
-        ),
-        anatomy_sentences(result),
-        explanation_sentence(result.explanations),
-    ]
+        "a person's windows on one side."
+    )
+    if not result.target.classes:
+        yield "The score is the mean of each person's r between predicted and true values."
+    if others:
+        yield f"The same folds served {joined(recipe.words for recipe in others)}."
+    if any("isfc" in recipe.features for recipe in result.recipes):
+        yield f"ISFC references came from training people, and were {settings.isfc_reference}."
+    if settings.dominant:
+        yield f"Only the {settings.dominant} regions most important in each training set were kept."
+    yield (
+        "As a control, the analysis was repeated with each run rotated in time by its own random "
+        "amount."
+    )
+    if result.answer("above_chance") != "untested":
+        yield (
+            "The tests against chance and against that control were one-sided, and treated people "
+            "as the sample, as did the bootstrap for their 95% intervals."
+        )
+    if result.answer("new_events") != "untested":
+        yield (
+            "To test new events, events were held out along with the people, and training events "
+            f"within {settings.gap:g} s of them were left out. Repeats of a stimulus, and the "
+            "events of a block, counted as one. That test and its interval treat events as the "
+            "sample, and a positive result had to hold given their time."
+        )
+    yield anatomy_sentences(result)
+    yield explanation_sentence(result.explanations)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from mindprint import plots
@@ -13,11 +12,11 @@ from mindprint.explain.networks import has_networks
 from mindprint.plots.cortex import covers_cortex
 from mindprint.plots.reliance import MOST_SWARMED, TOP_REGIONS
 from mindprint.plots.source import readable
-from mindprint.plots.values import SAMPLE_KEYS
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Item, Section, Table, Text, section
 from mindprint.report.pages import networks as tested
-from mindprint.report.pages.wording import capitalised, joined, pick
+from mindprint.report.pages.findings import findings, in_sentence, passing
+from mindprint.report.pages.wording import capitalised, is_leak, joined, pick
 
 METHOD_NAMES = {"shap": "SHAP", "lime": "LIME", "ig": "integrated gradients"}
 _CITATIONS = {
@@ -30,24 +29,32 @@ _CHECKS = {
     "sampling_error": "Sampling error: the largest standard error of an importance, relative.",
     "local_fit": "Local fit: LIME's median R².",
 }
-_NAMED_REGIONS = 3
-_PEOPLE_COLUMNS = {
-    "score": "Score is the probability of the positive class or, of more, the predicted one.",
-    "leading regions": "The leading regions are those with the largest attributions.",
+# By the verdict that calls for each.
+_WARNINGS = {
+    ("above_chance", "untested"): (
+        "The model was not tested against chance, so this ranking may be noise."
+    ),
+    ("beyond_covariates", "no"): (
+        "The model is not shown to add to the covariates, so this ranking may reflect only those."
+    ),
+    ("new_events", "no"): (
+        "The decoding does not hold for new events, so this ranking is about these events, not "
+        "the states."
+    ),
 }
+_NAMED_REGIONS = 3
 _TOP_EDGES = 15
-_MOST_PEOPLE = 20_000
 _LARGE_ERROR = 0.1
 
 
 def carriers(result: Result) -> str:
     """The first screen's answer to which regions and connections carry the result."""
-    if not result.explanations or any(one.role == "leak" for one in result.scored):
+    if not result.explanations or is_leak(result):
         return ""
     networks = result.tables.get("networks")
     edges = result.tables.get("edges")
-    passed = None if edges is None else tested.passing(edges)
-    tests, is_found = tested.findings(result, networks, edges, passed)
+    passed = None if edges is None else passing(edges)
+    tests, is_found = findings(result, networks, edges, passed)
     if is_found and result.answer("above_chance") == "no":
         return f"The model is no better than chance, but on tests of their own, {tests}."
     if is_found:
@@ -87,38 +94,6 @@ def explanation_sections(result: Result) -> list[Section]:
     ]
 
 
-def people_section(result: Result, explanations: Sequence[Explanation]) -> list[Section]:
-    """A searchable row for each of the main model's predictions."""
-    rows = result.predictions
-    if "model" in rows:
-        rows = pick(rows, model=rows["model"].iloc[0], scheme=rows["scheme"].iloc[0])
-    keys = [name for name in SAMPLE_KEYS if name in rows]
-    rows = rows[[*keys, *(name for name in ("truth", "prediction", "score") if name in rows)]]
-    rows = rows.drop(columns="score") if rows["score"].equals(rows["prediction"]) else rows
-    if explanations and result.answer("above_chance") != "no":
-        main = explanations[0]
-        names = readable(result.anatomy, main.region_table, "name")
-        top = np.argsort(-np.abs(main.regions), axis=1)[:, :3]
-        leading = [
-            "; ".join(f"{names[r]} {values[r]:+.2g}" for r in own)
-            for own, values in zip(top, main.regions, strict=True)
-        ]
-        explained = result.fingerprints.iloc[: len(leading)][keys].assign(
-            **{"leading regions": leading}
-        )
-        rows = rows.merge(explained.drop_duplicates(keys), how="left", on=keys)
-    return section(
-        "People",
-        Table(
-            rows.sort_values(keys, kind="stable"),
-            " ".join(words for name, words in _PEOPLE_COLUMNS.items() if name in rows),
-            "predictions.tsv",
-            _MOST_PEOPLE,
-            searchable=True,
-        ),
-    )
-
-
 def explanation_sentence(explanations: Sequence[Explanation]) -> str:
     if not explanations:
         return ""
@@ -138,44 +113,25 @@ def _method_words(one: Explanation) -> str:
 
 
 def _cautions(result: Result, main: Explanation) -> list[Item]:
-    items: list[Item] = [
-        Text(
-            f"Each held-out prediction of {main.model} is shared out among the regions by "
-            f"{_method_words(main)}, against the training mean. This shows what the model relies "
-            "on, which need not be where the biology is."
-        )
+    opening = (
+        f"Each held-out prediction of {main.model} is shared out among the regions by "
+        f"{_method_words(main)}, against the training mean. This shows what the model relies "
+        "on, which need not be where the biology is."
+    )
+    warnings = [
+        words
+        for (question, answer), words in _WARNINGS.items()
+        if result.answer(question) == answer
     ]
-    if result.answer("above_chance") == "untested":
-        items.append(
-            Text("The model was not tested against chance, so this ranking may be noise.", True)
-        )
-    if result.answer("beyond_covariates") == "no":
-        items.append(
-            Text(
-                "The model is not shown to add to the covariates, so this ranking may reflect "
-                "only those.",
-                True,
-            )
-        )
-    if result.answer("new_events") == "no":
-        items.append(
-            Text(
-                "The decoding does not hold for new events, so this ranking is about these "
-                "events, not the states.",
-                True,
-            )
-        )
-    if (
-        max(main.checks.get("additivity_error", 0), main.checks.get("sampling_error", 0))
-        > _LARGE_ERROR
-    ):
-        items.append(Text("These attributions are imprecise: see the checks below.", True))
-    return items
+    error = max(main.checks.get(name, 0) for name in ("additivity_error", "sampling_error"))
+    if error > _LARGE_ERROR:
+        warnings.append("These attributions are imprecise: see the checks below.")
+    return [Text(opening), *(Text(words, is_warning=True) for words in warnings)]
 
 
 def _leading_regions(result: Result) -> str:
     top = _region_table(result).nlargest(_NAMED_REGIONS, "importance")
-    return joined(map(tested.in_sentence, top["anatomy"], top["name"]))
+    return joined(map(in_sentence, top["anatomy"], top["name"]))
 
 
 def _regions(result: Result, main: Explanation) -> list[Item]:
@@ -200,7 +156,11 @@ def _regions(result: Result, main: Explanation) -> list[Item]:
     elif main.edge_table is None and anatomy["x"].notna().any():
         caption = "Regions, sized by their importance."
         items.append(drawn(plots.glass_brain, result, caption, name="brain", values="importance"))
-    medians = {name: f"Median in {name[7:]}" for name in table if name.startswith("median_")}
+    medians = {
+        name: f"Median in {name.removeprefix('median_')}"
+        for name in table
+        if name.startswith("median_")
+    }
     listed = top[["anatomy", "network", "importance", "share", "stability", "p_value", *medians]]
     caption = (
         "Importance is the median size of a region's attributions. Stability is the share of "

@@ -1,11 +1,13 @@
 """The quality report of an extraction."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from mindprint.extract.summary import Extraction
 from mindprint.report.page import Item, Page, Table, Text, section
 from mindprint.report.pages.ledger import ledger_section
-from mindprint.report.pages.wording import joined, pick
+from mindprint.report.pages.wording import caution_words, joined, pick
 from mindprint.report.region_map import region_map
 
 _MOST_RUNS = 20_000
@@ -18,48 +20,13 @@ def page(extraction: Extraction) -> Page:
     headline = f"{(runs['status'] != 'failed').sum():,} of {len(runs):,} runs were extracted."
     if extraction.failures:
         headline += f" {len(extraction.failures)} could not be, and are named below."
-    motion = runs["mean_fd"].astype(float).rename("Mean framewise displacement (mm)")
-    coverage: list[Item] = []
-    for count, (name, regions) in enumerate(extraction.regions.items(), 1):
-        own = pick(extraction.coverage, parcellation=name).groupby("region")
-        table = own.agg(
-            **{
-                "mean coverage": ("coverage", "mean"),
-                "least coverage": ("coverage", "min"),
-                "voxels": ("voxels", "median"),
-                "runs missing": ("missing", "sum"),
-            }
-        )
-        if regions.xyz_mm is not None and len(table):
-            places = regions.table().assign(
-                size=table["mean coverage"].reindex(regions.names).fillna(0).to_numpy()
-            )
-            coverage.append(
-                region_map(
-                    f"regions_{count}",
-                    places,
-                    f"The regions of {name}, sized by their mean coverage.",
-                )
-            )
-        coverage.append(
-            Table(
-                table.sort_values("mean coverage").reset_index(),
-                f"Coverage of {name}, the worst first.",
-                "coverage.tsv",
-                _WORST_REGIONS,
-            )
-        )
-    problems = [*(f"Note that {c}." for c in extraction.ledger.cautions()), *extraction.failures]
+    problems = [*map(caution_words, extraction.ledger.cautions()), *extraction.failures]
+    listed = Table(runs.drop(columns="file"), "", "runs.tsv", _MOST_RUNS, searchable=True)
     sections = [
-        *section("Failures", [Text(problem, True) for problem in problems]),
-        *section(
-            "Motion",
-            _motion(motion) if motion.count() >= _LEAST_RUNS_CHARTED else None,
-        ),
-        *section("Regions", coverage),
-        *section(
-            "Runs", Table(runs.drop(columns="file"), "", "runs.tsv", _MOST_RUNS, searchable=True)
-        ),
+        *section("Failures", (Text(problem, is_warning=True) for problem in problems)),
+        *section("Motion", _motion(runs)),
+        *section("Regions", _coverage(extraction)),
+        *section("Runs", listed),
         *ledger_section(extraction.ledger),
     ]
     subtitle = (
@@ -69,7 +36,27 @@ def page(extraction: Extraction) -> Page:
     return Page("Extraction quality", subtitle, headline, (), sections)
 
 
-def _motion(values: pd.Series) -> Item:
+def _coverage(extraction: Extraction) -> Iterator[Item]:
+    for count, (name, regions) in enumerate(extraction.regions.items(), 1):
+        own = pick(extraction.coverage, parcellation=name).groupby("region")
+        table = own.agg(
+            mean_coverage=("coverage", "mean"),
+            least_coverage=("coverage", "min"),
+            voxels=("voxels", "median"),
+            runs_missing=("missing", "sum"),
+        )
+        if regions.xyz_mm is not None and len(table):
+            sizes = table["mean_coverage"].reindex(regions.names).fillna(0).to_numpy()
+            caption = f"The regions of {name}, sized by their mean coverage."
+            yield region_map(f"regions_{count}", regions.table().assign(size=sizes), caption)
+        rows = table.sort_values("mean_coverage").reset_index()
+        yield Table(rows, f"Coverage of {name}, the worst first.", "coverage.tsv", _WORST_REGIONS)
+
+
+def _motion(runs: pd.DataFrame) -> Item | None:
+    values = runs["mean_fd"].astype(float).rename("Mean framewise displacement (mm)")
+    if values.count() < _LEAST_RUNS_CHARTED:
+        return None
     # Imported here, so that a job of one run does not wait for matplotlib.
     from mindprint.plots.charts import histogram
     from mindprint.report.drawing import on_page

@@ -10,8 +10,7 @@ from mindprint.report.drawing import drawn
 from mindprint.report.page import Page, Table, section
 from mindprint.report.pages import scores as shown
 from mindprint.report.pages.common import finish_page
-from mindprint.report.pages.networks import varying
-from mindprint.report.pages.wording import cohort_words, first, number, pick, with_interval
+from mindprint.report.pages.wording import cohort_words, first, number, pick, varying, with_interval
 
 _FAIR_ICC = 0.4
 _MOST_EDGES = 15
@@ -35,9 +34,6 @@ def page(result: Result[IdentifySettings]) -> Page:
         f"{number(finn, 'accuracy')}. Discriminability is {discriminability:.3f}, and the median "
         f"edge has an ICC of {icc.median():.2f}."
     )
-    matches = pick(result.predictions, model=MAIN_METHOD)
-    mistakes = matches[matches["prediction"] != matches["truth"]]
-    titles = {"session": "scan", "fold": "matched among", "prediction": "taken for"}
     sections = [
         *section(
             "Who is who",
@@ -47,13 +43,7 @@ def page(result: Result[IdentifySettings]) -> Page:
                 "Discriminability is how often a person's other scan is nearer than a stranger's.",
             ),
             _directions(scores.drop(index=overall.index)),
-            Table(
-                mistakes[["participant_id", *titles]].rename(columns=titles),
-                "The mistakes. A scan that matches someone else may be noisy, or misfiled.",
-                "predictions.tsv",
-            )
-            if len(mistakes)
-            else None,
+            _mistakes(result.predictions),
         ),
         *section(
             "Reliability of the edges",
@@ -86,6 +76,16 @@ def _directions(scores: pd.DataFrame) -> Table:
     rows = scores[["model", "scheme"]].assign(accuracy=accuracies)
     caption = "Accuracy in each direction, with 95% intervals."
     return Table(rows, caption, "scores.tsv", titles={"scheme": "Direction"})
+
+
+def _mistakes(predictions: pd.DataFrame) -> Table | None:
+    matches = pick(predictions, model=MAIN_METHOD)
+    rows = matches[matches["prediction"] != matches["truth"]]
+    if rows.empty:
+        return None
+    titles = {"session": "Scan", "fold": "Matched among", "prediction": "Taken for"}
+    caption = "The mistakes. A scan that matches someone else may be noisy, or misfiled."
+    return Table(rows[["participant_id", *titles]], caption, "predictions.tsv", titles=titles)
 
 
 def _most_reliable(edges: pd.DataFrame) -> Table:

@@ -1,5 +1,7 @@
 """The ledger in brief, for the page and the terminal."""
 
+from collections import Counter
+
 import pandas as pd
 
 from mindprint.cohort import Ledger
@@ -32,9 +34,8 @@ def ledger_lines(ledger: Ledger) -> list[str]:
     lines = []
     entries = [one for one in ledger.entries if not one.caution and one.code not in _SAID_ELSEWHERE]
     counts = _counts(Ledger(entries))
-    for row in counts.sort_values(
-        "action", key=lambda action: action == "noted", kind="stable"
-    ).itertuples():
+    notes_last = counts.sort_values("action", key=lambda action: action == "noted", kind="stable")
+    for row in notes_last.itertuples():
         people = f" (in {row.people} people)" if row.people > 1 else ""
         lines.append(f"{row.action.capitalize()}: {row.reason}{people}")
     if len(lines) > _MOST_LINES:
@@ -52,3 +53,10 @@ def ledger_section(ledger: Ledger) -> list[Section]:
         "names each case."
     )
     return section("Ledger", Table(counts, caption, "ledger.tsv"))
+
+
+def repeat_counts(ledger: Ledger) -> dict[str, int]:
+    """The "sure" and the "possible" matches of one person under different ids, if any."""
+    counts = Counter(entry.code for entry in set(ledger.entries))
+    kinds = {"sure": counts[SAME_PERSON], "possible": counts[LOOKALIKE]}
+    return {kind: count for kind, count in kinds.items() if count}

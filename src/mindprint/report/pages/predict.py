@@ -10,6 +10,7 @@ from mindprint.analyses.results import Prediction
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.scoring import chance_level, main_metric, null_scores
+from mindprint.evaluate.tables import CHANCE_MODEL
 from mindprint.report.drawing import drawn
 from mindprint.report.manuscript.prediction import prediction_methods
 from mindprint.report.page import Answer, Item, Page, Section, Table, Text, section
@@ -19,8 +20,8 @@ from mindprint.report.pages.common import finish_page
 from mindprint.report.pages.explanations import (
     carriers,
     explanation_sections,
-    people_section,
 )
+from mindprint.report.pages.people import people_section
 from mindprint.report.pages.sources import (
     column_sentences,
     comparison_table,
@@ -28,6 +29,7 @@ from mindprint.report.pages.sources import (
     source_section,
 )
 from mindprint.report.pages.wording import (
+    LEAK_HEADLINE,
     capitalised,
     cohort_words,
     first,
@@ -39,20 +41,13 @@ from mindprint.report.pages.wording import (
 
 _NOTABLE_BIAS = 0.03
 _MOST_EDGES = 20
-LEAK_HEADLINE = (
-    "This analysis breaks a rule of evidence on purpose ({}). Its scores show what the leak "
-    "does, and are not results."
-)
+_MOST_SELECTED = 30
 
 
 def page(result: Prediction) -> Page:
     settings = result.settings
     main = result.scored[0]
     target = result.target
-    classes = target.classes
-    names = None
-    if classes is not None:
-        names = np.array(classes, dtype=object)[target.labels(np.arange(len(result.cohort)))]
     sections = _brief_sections(result) if result.is_brief else _sections(result)
     opening = Page(
         f"Predicting {target.name}",
@@ -60,40 +55,39 @@ def page(result: Prediction) -> Page:
         LEAK_HEADLINE.format(settings.leak) if settings.leak else _headline(result),
         [] if settings.leak else _answers(result),
         sections,
-        basis=shown.positive_words(result, target.name, classes),
+        basis=shown.positive_words(result, target.name, target.classes),
         cautions=audit_cautions(result),
-        carriers=""
-        if result.is_brief
-        else " ".join(filter(None, [carriers(result), column_sentences(result)])),
+        carriers="" if result.is_brief else _carriers(result),
     )
-    groups = None if names is None else pd.Series(names, result.cohort.participants.index)
-    return finish_page(opening, result, groups, prediction_methods(result))
+    return finish_page(opening, result, _classes(result), prediction_methods(result))
+
+
+def _carriers(result: Prediction) -> str:
+    return f"{carriers(result)} {column_sentences(result)}".strip()
+
+
+def _classes(result: Prediction) -> pd.Series | None:
+    """Each person's, by name."""
+    target = result.target
+    if target.classes is None:
+        return None
+    numbers = target.labels(np.arange(len(result.cohort)))
+    return pd.Series(np.array(target.classes, dtype=object)[numbers])
 
 
 def _sections(result: Prediction) -> list[Section]:
     metric = main_metric(result.scored[0].held)
     plain = plain_metric(metric)
     second = "accuracy" if result.target.classes else "r2"
+    main_caption = f"{METRIC_NAMES[metric]} in held-out people, with 95% intervals."
+    second_caption = f"{METRIC_NAMES[second]} on the same folds."
+    grid_caption = "All models share the same folds. scores.tsv has every interval."
     return [
         *section(
             "Scores",
-            drawn(
-                plots.scores,
-                result,
-                f"{METRIC_NAMES[metric]} in held-out people, with 95% intervals.",
-                metric=metric,
-            ),
-            drawn(
-                plots.scores,
-                result,
-                f"{METRIC_NAMES[second]} on the same folds.",
-                name="scores_2",
-                metric=second,
-            ),
-            shown.score_grid(
-                result.scores,
-                "All models share the same folds. scores.tsv has every interval.",
-            ),
+            drawn(plots.scores, result, main_caption, metric=metric),
+            drawn(plots.scores, result, second_caption, name="scores_2", metric=second),
+            shown.score_grid(result.scores, grid_caption),
             comparison_table(result),
         ),
         *source_section(result),
@@ -106,7 +100,7 @@ def _sections(result: Prediction) -> list[Section]:
         *section("Scores by group", shown.group_charts(result, plain, CHANCE_LEVELS[plain])),
         *audit_section(result),
         *explanation_sections(result),
-        *section("Selections", _selections(result)),
+        *section("Selections", _dominant_regions(result), _selected_edges(result)),
         *people_section(result, result.explanations),
     ]
 
@@ -162,7 +156,7 @@ def _headline(result: Prediction) -> str:
 def _beats_guessing(scores: pd.DataFrame, metric: str) -> bool:
     if metric == "r":
         return bool(first(scores, metric="r2")["value"] > 0)
-    guessing = first(scores, model="chance", metric="accuracy")["value"]
+    guessing = first(scores, model=CHANCE_MODEL, metric="accuracy")["value"]
     return bool(first(scores, metric="accuracy")["ci_low"] > guessing)
 
 
@@ -188,33 +182,22 @@ def _null(result: Prediction) -> Item | None:
     return drawn(plots.permutations, result, caption)
 
 
-def _selections(result: Prediction) -> list[Item]:
-    items: list[Item] = []
-    if "dominant_regions" in result.tables:
-        rows = result.dominant_regions.sort_values("share_of_folds", ascending=False)
-        items.append(
-            Table(
-                rows,
-                "The share of folds whose training people chose each region as dominant.",
-                "dominant_regions.tsv",
-            )
+def _dominant_regions(result: Prediction) -> Table | None:
+    if "dominant_regions" not in result.tables:
+        return None
+    rows = result.dominant_regions.sort_values("share_of_folds", ascending=False)
+    caption = "The share of folds whose training people chose each region as dominant."
+    return Table(rows, caption, "dominant_regions.tsv")
+
+
+def _selected_edges(result: Prediction) -> Item | None:
+    if "selected_edges" not in result.tables:
+        return None
+    if result.answer("above_chance") == "no":
+        return Text(
+            "CPM does no better than chance, so its edges are not presented. "
+            "selected_edges.tsv lists them."
         )
-    if "selected_edges" in result.tables and result.answer("above_chance") == "no":
-        items.append(
-            Text(
-                "CPM does no better than chance, so its edges are not presented. "
-                "selected_edges.tsv lists them."
-            )
-        )
-    elif "selected_edges" in result.tables:
-        rows = result.selected_edges.query("positive + negative > 0")
-        items.append(
-            Table(
-                rows,
-                "The share of folds in which CPM put each edge in its positive or negative "
-                "network.",
-                "selected_edges.tsv",
-                30,
-            )
-        )
-    return items
+    rows = result.selected_edges.query("positive + negative > 0")
+    caption = "The share of folds in which CPM put each edge in its positive or negative network."
+    return Table(rows, caption, "selected_edges.tsv", _MOST_SELECTED)

@@ -8,6 +8,7 @@ from mindprint import plots
 from mindprint.analyses.results import Result
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
+from mindprint.evaluate.tables import CHANCE_MODEL
 from mindprint.evaluate.targets import class_meanings
 from mindprint.report.drawing import drawn
 from mindprint.report.page import Answer, Figure, Item, Table
@@ -64,18 +65,13 @@ def group_charts(
     """A chart for each grouping and scheme. `words` name the schemes."""
     items: list[Item] = []
     groupings = pick(result.group_scores, metric=metric).groupby(["by", "scheme"], sort=False)
-    for count, ((by, scheme), rows) in enumerate(
-        sorted(groupings, key=lambda item: item[0][0] != "event"), 1
-    ):
-        caption = (
-            f"{METRIC_NAMES[metric]} by {by}{(words or {}).get(scheme, '')}, with 95% intervals."
-        )
+    events_first = sorted(groupings, key=lambda item: item[0][0] != "event")
+    for count, ((by, scheme), rows) in enumerate(events_first, 1):
+        on = (words or {}).get(scheme, "")
+        caption = f"{METRIC_NAMES[metric]} by {by}{on}, with 95% intervals."
         if len(rows) > _MOST_GROUPS_DRAWN:
-            items.append(
-                Table(
-                    rows[["group", "n", "value", "ci_low", "ci_high"]], caption, "group_scores.tsv"
-                )
-            )
+            listed = rows[["group", "n", "value", "ci_low", "ci_high"]]
+            items.append(Table(listed, caption, "group_scores.tsv"))
         else:
             options = {"by": by, "scheme": scheme, "metric": metric, "chance": chance}
             items.append(
@@ -107,7 +103,7 @@ def figure_words(scores: pd.DataFrame, metric: str) -> str:
     if metric != plain:
         beside.append(f"{METRIC_NAMES[plain]} is {_value(scores, plain)}")
     if plain == "auc":
-        guessing = _value(scores, "accuracy", model="chance")
+        guessing = _value(scores, "accuracy", model=CHANCE_MODEL)
         beside.append(
             f"accuracy is {main_score(scores, 'accuracy')} against {guessing} for guessing the "
             "commonest class"
@@ -131,7 +127,7 @@ def chance_answer(result: Result, question: str = "Is it better than chance?") -
         test = ". The test was skipped"
     reason = (
         f"{METRIC_NAMES[metric]} is {main_score(result.scores, metric)}, where chance is "
-        f"{_value(result.scores, metric, model='chance')}{test}."
+        f"{_value(result.scores, metric, model=CHANCE_MODEL)}{test}."
     )
     return Answer(question, verdict["answer"], reason)
 

@@ -8,7 +8,15 @@ from mindprint.analyses.results import Result
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.page import Answer, Item, Section, Table, section
-from mindprint.report.pages.wording import change, joined, number, p_is, pick, with_interval
+from mindprint.report.pages.wording import (
+    change,
+    joined,
+    number,
+    p_is,
+    pick,
+    varying,
+    with_interval,
+)
 
 _TOP_COLUMNS = 12
 _NAMED_COLUMNS = 3
@@ -27,7 +35,7 @@ def _answer(result: Result[Any], row: pd.Series) -> Answer:
     if pd.isna(row["p_value"]):
         return Answer(question, "untested", "Too few people could be predicted without it.")
     metric = row["metric"]
-    gain = change(row.rename({"adds": "effect"}))
+    gain = change(row, "adds")
     reason = f"It changes {METRIC_NAMES[metric]} by {gain}; {p_is(row['p_value'])}."
     if pd.notna(row["alone"]):
         among = f", in its {row['people']:,} people," if row["people"] < len(result.cohort) else ""
@@ -46,8 +54,7 @@ def source_section(result: Result[Any]) -> list[Section]:
         alone=[with_interval(row) for _, row in alone.iterrows()]
     )
     if sources["adds"].notna().any():
-        gains = sources.rename(columns={"adds": "effect"})
-        table["adds"] = [change(row) for _, row in gains.iterrows()]
+        table["adds"] = [change(row, "adds") for _, row in sources.iterrows()]
         table["p_value"] = sources["p_value"]
     caption = (
         f"Scores are {METRIC_NAMES[sources['metric'].iloc[0]]}, with 95% intervals. A source's "
@@ -94,10 +101,9 @@ def comparison_table(result: Result[Any]) -> Table | None:
     if "comparisons" not in result.tables:
         return None
     rows = result.comparisons
-    differences = rows.rename(columns={"difference": "effect"})
-    table = rows[["model", "versus", *(["scheme"] if rows["scheme"].nunique() > 1 else [])]].assign(
+    table = rows[["model", "versus", *varying(rows, "scheme")]].assign(
         metric=rows["metric"].map(METRIC_NAMES),
-        difference=[change(row) for _, row in differences.iterrows()],
+        difference=[change(row, "difference") for _, row in rows.iterrows()],
         p_value=rows["p_value"],
     )
     caption = (

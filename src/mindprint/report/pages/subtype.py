@@ -1,5 +1,6 @@
 """The page of a search for subtypes."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -124,7 +125,7 @@ def _traits(result: Result[SubtypeSettings]) -> list[Item]:
     return [finding, Table(traits, caption)]
 
 
-def _methods(result: Result[SubtypeSettings]) -> list[str]:
+def _methods(result: Result[SubtypeSettings]) -> Iterator[str]:
     settings = result.settings
     clustered = "Fisher z connectivity" if settings.features == "fc" else "the latents of a VAE"
     method = f"k-means on {clustered}"
@@ -137,20 +138,20 @@ def _methods(result: Result[SubtypeSettings]) -> list[str]:
         removed.append("any known differences in the scan protocol")
     if settings.method == "auto" and removed:
         method += f", after regressing out {joined(removed)}"
-    counts = result.cluster_evidence["k"]
-    chosen = f"From {counts.min()} to {counts.max()} clusters were tried."
-    if settings.k is not None:
-        chosen = f"The number of clusters was fixed at {settings.k}."
-    return [
-        f"People were clustered by {method}.",
-        f"Those with {settings.controls} were controls, and were not clustered."
-        if settings.controls
-        else "",
-        chosen,
-        cleaning_sentences(settings, result.roles, "fitted on everyone"),
-        f"Subtypes were accepted only if they fitted better than in {settings.permutations} "
-        "Gaussian clouds of the same covariance, corrected over the numbers of clusters tried, "
-        f"and the density dipped between every two of them, {dips}."
-        if settings.permutations
-        else "Whether subtypes exist was not tested.",
-    ]
+    yield f"People were clustered by {method}."
+    if settings.controls:
+        yield f"Those with {settings.controls} were controls, and were not clustered."
+    if settings.k is None:
+        counts = result.cluster_evidence["k"]
+        yield f"From {counts.min()} to {counts.max()} clusters were tried."
+    else:
+        yield f"The number of clusters was fixed at {settings.k}."
+    yield cleaning_sentences(settings, result.roles, "fitted on everyone")
+    if settings.permutations:
+        yield (
+            f"Subtypes were accepted only if they fitted better than in {settings.permutations} "
+            "Gaussian clouds of the same covariance, corrected over the numbers of clusters tried, "
+            f"and the density dipped between every two of them, {dips}."
+        )
+    else:
+        yield "Whether subtypes exist was not tested."

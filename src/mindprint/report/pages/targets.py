@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from mindprint.analyses.many_targets import MOST_IN_FULL
-from mindprint.analyses.registry import ANALYSES
 from mindprint.analyses.results import ManyTargets, Prediction, Result
 from mindprint.errors import listing
 from mindprint.evaluate.target_lists import target_places
@@ -28,15 +27,7 @@ from mindprint.report.pages.wording import (
 _MOST_NAMED = 6
 
 
-def page_of(result: Result[Any]) -> Page:
-    """Any result's page."""
-    if isinstance(result, ManyTargets):
-        return _page(result)
-    page: Page = ANALYSES[result.analysis].page(result)
-    return page
-
-
-def _page(result: ManyTargets) -> Page:
+def page(result: ManyTargets) -> Page:
     table = result.targets
     links = [f"{place}/report.html" for place in target_places(table["target"]).values()]
     caption = "Each name opens that target's own report. targets.tsv has every number."

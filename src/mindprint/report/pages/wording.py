@@ -1,4 +1,4 @@
-"""Numbers and settings as a reader would say them."""
+"""Numbers and settings as a reader would say them, and the rows that they are taken from."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,16 +8,21 @@ import pandas as pd
 
 from mindprint.analyses.flow import NOT_SCORED
 from mindprint.analyses.results import Application, ManyTargets, Prediction, Result
+from mindprint.report.headings import MISSING
 
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity")
+LEAK_HEADLINE = (
+    "This analysis breaks a rule of evidence on purpose ({}). Its scores show what the leak "
+    "does, and are not results."
+)
 
 
 def number(value: float, metric: str) -> str:
     if np.isnan(value):
-        return "–"
+        return MISSING
     if metric in _SHARES:
         return f"{value:.1%}"
-    return f"{value:.3g}" if metric == "mae" else f"{round(float(value), 3) + 0:.3f}"
+    return f"{value:.3g}" if metric == "mae" else f"{value:z.3f}"
 
 
 def with_interval(row: Any, label: str = "") -> str:
@@ -31,15 +36,14 @@ def interval_cell(row: Any) -> str:
     return with_interval(row).replace(" (", "\n(")
 
 
-def change(verdict: Any) -> str:
-    """From a row of verdicts: "+0.212 (95% interval +0.143 to +0.274)"."""
-    scale, form, unit = (
-        (100, "+.1f", " points") if verdict["metric"] in _SHARES else (1, "+.3f", "")
-    )
+def change(row: Any, column: str = "effect") -> str:
+    """From a row with a gain and its interval: "+0.212 (95% interval +0.143 to +0.274)"."""
+    is_share = row["metric"] in _SHARES
     value, low, high = (
-        format(scale * verdict[name], form) for name in ("effect", "ci_low", "ci_high")
+        f"{100 * row[name]:+.1f}" if is_share else f"{row[name]:+.3f}"
+        for name in (column, "ci_low", "ci_high")
     )
-    return f"{value}{unit} (95% interval {low} to {high})"
+    return f"{value}{' points' if is_share else ''} (95% interval {low} to {high})"
 
 
 def p_is(value: float) -> str:
@@ -98,6 +102,10 @@ def predictor_words(result: Result[Any]) -> str:
     return measures if len(tables) == len(sources) else f"the brain data and {measures}"
 
 
+def caution_words(reason: str) -> str:
+    return f"Note that {reason}."
+
+
 def capitalised(words: str) -> str:
     """Unlike `str.capitalize`, this leaves the names in them alone."""
     return words[0].upper() + words[1:]
@@ -107,6 +115,10 @@ def lowered(sentence: str) -> str:
     return sentence[0].lower() + sentence[1:]
 
 
+def is_leak(result: Result[Any]) -> bool:
+    return any(one.role == "leak" for one in result.scored)
+
+
 def pick(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:
     """The rows whose columns have these values."""
     return table[np.all([table[name] == value for name, value in wanted.items()], axis=0)]
@@ -114,3 +126,8 @@ def pick(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:
 
 def first(table: pd.DataFrame, **wanted: object) -> Any:
     return pick(table, **wanted).iloc[0]
+
+
+def varying(table: pd.DataFrame, *columns: str) -> list[str]:
+    """Those of the columns that tell the rows apart."""
+    return [name for name in columns if table[name].nunique() > 1]
