@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mindprint import Cohort, InputError
+from mindprint.cohort.timing import with_tr
 
 TABLE = pd.DataFrame(
     {
@@ -96,3 +97,13 @@ def test_units_join_families_and_duplicate_scans():
     series = np.random.default_rng(0).normal(size=(4, 60, 8))
     series[2] = 3 * series[1] + 100
     assert Cohort.from_arrays(series, TABLE).units("family").tolist() == [0, 0, 0, 1]
+
+
+def test_the_default_tr_overrules_no_expression_wherever_it_stands():
+    timed = with_tr(COHORT, {"age < 13": 1.5, "default": 2})
+    assert [runs[0].tr_s for runs in timed.parcellations[0].runs] == [1.5, 2, 2, 2]
+
+
+def test_an_implausible_tr_is_the_one_named():
+    with pytest.raises(InputError, match="A TR of 0 is"):
+        with_tr(COHORT, {"default": 2, "age < 13": 0})

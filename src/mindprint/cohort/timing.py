@@ -13,15 +13,14 @@ from mindprint.runtime.limits import MAX_TR_S
 def with_tr(cohort: Cohort, tr: float | str | dict[str, float]) -> Cohort:
     """`tr` is seconds, a column of them, or seconds by expression, of which later ones win."""
     if isinstance(tr, dict):
-        seconds = np.full(len(cohort), np.nan)
+        seconds = np.full(len(cohort), tr.get("default", np.nan), dtype=float)
         for expression, value in tr.items():
-            seconds[slice(None) if expression == "default" else cohort.matching(expression)] = value
+            if expression != "default":
+                seconds[cohort.matching(expression)] = value
     else:
         seconds = cohort.numbers(tr) if isinstance(tr, str) else np.full(len(cohort), tr)
-    if ((seconds <= 0) | (seconds > MAX_TR_S)).any():
-        raise InputError(
-            f"A TR of {np.nanmax(seconds):g} is not plausible; give it in seconds, not ms."
-        )
+    for odd in seconds[(seconds <= 0) | (seconds > MAX_TR_S)]:
+        raise InputError(f"A TR of {odd:g} is not plausible; give it in seconds, not ms.")
 
     def timed(person: int, run: Run) -> Run:
         if np.isnan(seconds[person]):
