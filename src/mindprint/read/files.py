@@ -9,7 +9,7 @@ from pathlib import Path
 from mindprint.cohort import Ledger
 from mindprint.errors import InputError
 
-MAX_TABLE_BYTES = 64 * 2**20
+MAX_TABLE_BYTES = 256 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 
 

@@ -54,18 +54,20 @@ def _text_rows(data: bytes, path: Path) -> list[Row]:
     first = 1
     try:
         for cells in reader:
-            if reader.line_num > first and any(
-                part.count(separator) >= max(1, len(rows[-1][1]) - 1 if rows else 1)
-                for cell in cells
-                if "\n" in cell
-                for part in cell.split("\n")[1:]
-            ):
+            if reader.line_num > first and _swallows_rows(cells, separator, rows):
                 raise csv.Error("a quotation mark is not closed")
             rows.append((first, list(map(str.strip, cells))))
             first = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {first}: {error}. Mend that line.") from None
     return rows
+
+
+def _swallows_rows(cells: list[str], separator: str, above: list[Row]) -> bool:
+    """Whether a cell of several lines holds one that looks like the row above."""
+    separators = max(1, len(above[-1][1]) - 1) if above else 1
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(line.count(separator) >= separators for line in later_lines)
 
 
 def _regularity(lines: list[str], separator: str) -> float:
@@ -89,7 +91,7 @@ def split_sheets(data: bytes, path: Path, ledger: Ledger) -> dict[str, list[Row]
     sheets = {}
     with opening_as("an .xlsx workbook", path), warnings.catch_warnings(action="ignore"):
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        check_size(path, unpacked, 2 * MAX_TABLE_BYTES)
+        check_size(path, unpacked, MAX_TABLE_BYTES)
         for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
             if sheet.sheet_state != "visible":
                 reason = f"{path.name}: the sheet {sheet.title} is hidden"
