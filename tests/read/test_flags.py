@@ -25,19 +25,7 @@ def test_apply_turns_a_lone_scan_to_fit_its_model(tmp_path):
     for name, values in (("upright", series(0, 20, 30)), ("turned", series(0, 20, 30).T)):
         scan = write(tmp_path / name / "sub-1.npy", values)
         out = tmp_path / f"{name}-out"
-        assert (
-            main(
-                [
-                    "apply",
-                    str(tmp_path / "model"),
-                    str(scan),
-                    "--explain",
-                    "none",
-                    "--out",
-                    str(out),
-                ]
-            )
-            == 0
-        )
+        command = ["apply", tmp_path / "model", scan, "--explain", "none", "--out", out]
+        assert main(list(map(str, command))) == 0
         scores.append(pd.read_csv(out / "predictions.tsv", sep="\t")["score"].item())
     assert scores[0] == scores[1]

@@ -232,3 +232,12 @@ def test_another_atlas_with_the_same_label_numbers_is_refused(tmp_path):
     parcellation = load([scans(tmp_path)]).parcellations[0]
     with pytest.raises(InputError, match="another atlas"):
         align_regions(parcellation, Regions.numbered(3))
+
+
+def test_a_kind_of_file_for_each_person_gives_a_short_message(tmp_path):
+    for n in range(200):
+        write(tmp_path / f"sub-{n}_timeseries.tsv", "unread")
+        write(tmp_path / f"sub-{n}_desc-v{n}x_timeseries.tsv", "unread")
+    with pytest.raises(InputError, match="several kinds of file") as error:
+        load(tmp_path)
+    assert len(str(error.value)) < 1000

@@ -219,3 +219,10 @@ def test_coded_columns_keep_their_codes_and_gain_labels(tmp_path, name):
 def test_a_damaged_spss_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"t\.sav cannot be read as an SPSS"):
         load([scans(tmp_path / "data")], [write(tmp_path / "t.sav", "$FL2 and no more")])
+
+
+def test_a_folder_of_measures_is_read_without_its_hidden_folders(tmp_path):
+    write(tmp_path / "atlases" / "volumes.csv", "id,volume\n1,10\n2,20\n")
+    write(tmp_path / ".ipynb_checkpoints" / "volumes-checkpoint.csv", "id,volume\n1,11\n2,21\n")
+    (table,) = load(tables=tmp_path).tables.values()
+    assert table.to_dict("list") == {"volume": [10, 20]}

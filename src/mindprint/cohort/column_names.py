@@ -164,9 +164,8 @@ def _mentioned(name: object) -> Topic | None:
 
 
 def _is_a_trait(column: pd.Series) -> bool:
-    return bool(_MAY_BE_A_TRAIT.fullmatch(words_of(column.name))) and (
-        column.nunique() <= _FEW_VALUES
-    )
+    may_be_one = _MAY_BE_A_TRAIT.fullmatch(words_of(column.name))
+    return bool(may_be_one) and column.nunique() <= _FEW_VALUES
 
 
 def column_about(table: pd.DataFrame, topic: Topic) -> str | None:

@@ -1,6 +1,7 @@
 """Columns of a participants table: finding them by name, and reading them as numbers or labels."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,15 @@ def find_column(table: pd.DataFrame, *names: str) -> str | None:
     """The table's spelling of the first of `names` that it has."""
     spelt = {plain_name(column): str(column) for column in reversed(table.columns)}
     return next((spelt[plain_name(name)] for name in names if plain_name(name) in spelt), None)
+
+
+def session_column(table: pd.DataFrame) -> str | None:
+    return find_column(table, "session_id", "session", "ses")
+
+
+def counts_up(texts: Sequence[str]) -> bool:
+    """Whether the texts run 1, 2, 3 or 0, 1, 2, and so say nothing but their place."""
+    return any(all(text == str(n) for n, text in enumerate(texts, first)) for first in (0, 1))
 
 
 def as_label(value: object) -> str:

@@ -11,7 +11,7 @@ _DAYS = {"d": 1.0, "w": 7.0, "m": 30.4, "y": 365.0}
 _SPAN = re.compile(r"(\d+)(d|w|m|y)(?:ays?|eeks?|ks?|o|onths?|ears?|rs?)?")
 
 
-def session_of(run: Run) -> str:
+def _session_of(run: Run) -> str:
     """The label in "ses-2_run-1", or "" if the run's name has none."""
     found = re.search(r"(?:^|_)ses-([^_]+)", run.name)
     return found[1] if found else ""
@@ -24,12 +24,13 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 def by_session(runs: Sequence[Run]) -> dict[str, tuple[Run, ...]]:
     """One person's runs at each visit, the earliest first."""
-    labels = in_order(map(session_of, runs))
-    return {label: tuple(run for run in runs if session_of(run) == label) for label in labels}
+    labels = in_order(map(_session_of, runs))
+    return {label: tuple(run for run in runs if _session_of(run) == label) for label in labels}
 
 
 def _place(label: str) -> tuple[int, list[float]]:
     word = label.casefold()
+    # -1 for a first visit and 1 for a last, with all the others between them.
     stage = bool(_LAST.search(word)) - bool(_FIRST.search(word))
     if span := _SPAN.fullmatch(word):
         return stage, [int(span[1]) * _DAYS[span[2]]]

@@ -15,7 +15,7 @@ def find_traits(cohort: Cohort, named: Sequence[str], site: str | None = None) -
     """The named columns or, with none, those that vary. Numbers are float, the rest object."""
     table = cohort.participants
     if not named:
-        usable = [str(name) for name, column in table.items() if is_trait(column)]
+        usable = [str(name) for name, column in table.items() if _is_trait(column)]
         usable = [name for name in usable if name not in cohort.doubts]
         named = usable[:_MOST_TRAITS]
         for name in usable[_MOST_TRAITS:]:
@@ -29,7 +29,7 @@ def find_traits(cohort: Cohort, named: Sequence[str], site: str | None = None) -
     return pd.DataFrame(traits, index=table.index)
 
 
-def is_trait(column: pd.Series) -> bool:
+def _is_trait(column: pd.Series) -> bool:
     """Whether a column varies, and is neither an id, free text nor a split."""
     known = column.count()
     most_values = known if pd.api.types.is_numeric_dtype(column) else known / 2

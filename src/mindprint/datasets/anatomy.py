@@ -67,10 +67,9 @@ def anatomy_table(
         tables.append(table)
     table = pd.concat(tables, ignore_index=True)
     if table["network"].notna().any():
-        for row in table[table["network"].isna()].itertuples():
-            reason = "in no network: nothing places it in grey matter"
-            about = {"parcellation": str(row.parcellation), "region": str(row.region)}
-            ledger.add("noted", reason, code="no_network", caution=False, **about)
+        reason = "in no network: nothing places it in grey matter"
+        for name, region in table.loc[table["network"].isna(), ["parcellation", "region"]].values:
+            ledger.add("noted", reason, code="no_network", parcellation=name, region=region)
         table["network"] = table["network"].fillna(UNASSIGNED)
     table["grouping"] = grouping if table["network"].notna().any() else None
     return table[[*_COLUMNS, *XYZ, "atlas", "grouping"]]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Regions
+from mindprint.cohort.columns import counts_up
 from mindprint.datasets.landmarks import data_table
 from mindprint.errors import InputError, choose, listing
 
@@ -161,8 +162,7 @@ def _by_number(regions: Regions, known: pd.DataFrame) -> np.ndarray:
 
 def _is_count(regions: Regions) -> bool:
     """Whether the labels run 1, 2, 3 or 0, 1, 2, with or without a stem such as "ROI_"."""
-    numbers = [re.sub(r"^\D*0*(?=\d)", "", label) for label in regions.labels]
-    return any(numbers == [str(start + n) for n in range(len(numbers))] for start in (0, 1))
+    return counts_up([re.sub(r"^\D*0*(?=\d)", "", label) for label in regions.labels])
 
 
 def _apart_mm(regions: Regions, known: pd.DataFrame, rows: np.ndarray) -> float:

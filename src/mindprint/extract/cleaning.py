@@ -23,7 +23,8 @@ def clean(
     present = ~np.isnan(series[times]).any(axis=0)
     freedom = len(times) - len(nuisance.names)
     if settings.band and tr_s:
-        passed = min(2 * settings.band[1] * tr_s, 1) - 2 * settings.band[0] * tr_s
+        low_hz, high_hz = settings.band
+        passed = min(2 * high_hz * tr_s, 1) - 2 * low_hz * tr_s
         freedom = min(len(times), round(passed * len(series))) - len(nuisance.names)
     if freedom < MIN_VOLUMES:
         removed = "confounds and the filter" if settings.band else "confounds"
@@ -36,7 +37,6 @@ def clean(
     both = np.hstack([series[:, present], nuisance.regressors])
     both[~nuisance.kept] = np.nan
     if settings.band and tr_s:
-        low_hz, high_hz = settings.band
         both = band_pass(both, low_hz, high_hz, tr_s, detrend=settings.detrend, bridge_degree=3)
     elif settings.detrend:
         both[times] = _detrended(both[times], times)

@@ -13,7 +13,7 @@ from mindprint.extract.settings import ExtractSettings
 from mindprint.read.bids import read_json
 from mindprint.read.files import Reading
 from mindprint.read.series.program_tables import read_program_table
-from mindprint.read.series.records import FD, Record, mean_displacement
+from mindprint.read.series.records import FD, Record, run_displacement
 
 _MOTION = tuple(f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz")
 _TISSUE = ("csf", "white_matter")
@@ -77,14 +77,14 @@ def read_nuisance(
             "Use the two files of one fMRIPrep run."
         )
     if settings.denoise == "compcor":
-        names += _anatomical_components(table, path)
+        names += _anatomical_components(table)
     elif settings.denoise == "basic":
-        names += _anatomical_components(table, path, _BASIC_COMPONENTS)
+        names += _anatomical_components(table, _BASIC_COMPONENTS)
     if settings.denoise != "none" and not any(settings.band[:1]):
         names += table.family("cosine")
     names = list(dict.fromkeys(names))
     regressors = np.array([table.regressor(name) for name in names]).reshape(-1, length).T
-    mean_fd = mean_displacement(table.column(FD)) if plain_name(FD) in table.spelling else None
+    mean_fd = run_displacement(table.column(FD)) if plain_name(FD) in table.spelling else None
     return Nuisance(tuple(names), regressors, ~_censored(table, settings), mean_fd)
 
 
@@ -124,16 +124,18 @@ class _Confounds:
                 f"{self.path.name}, line {self.cells.index[row + 1]}: {name} has no value. Only "
                 "the first row may be n/a; rerun fMRIPrep, or choose another --denoise."
             )
-        values[0] = values[1] if np.isnan(values[0]) else values[0]
+        if np.isnan(values[0]):
+            values[0] = values[1]
         return values
 
 
-def _anatomical_components(table: _Confounds, path: Path, most: int | None = None) -> list[str]:
+def _anatomical_components(table: _Confounds, most: int | None = None) -> list[str]:
     """The first aCompCor components of the combined mask.
 
     Only the sidecar tells them from those of CSF and white matter, which follow them up to fMRIPrep
     20.1 and precede them in 20.2. From 21, those have names of their own.
     """
+    path = table.path
     names = table.family("a_comp_cor")
     sidecar = path.with_suffix(".json")
     is_sure = len(names) <= _BASIC_COMPONENTS or bool(table.family("c_comp_cor"))

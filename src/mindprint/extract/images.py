@@ -123,6 +123,7 @@ def header_clock(image: Any) -> tuple[float | None, float]:
     """The repetition time that a header states in a known unit, and its start, in seconds."""
     if len(image.shape) == 2:
         return cifti_clock(image.header.get_axis(0))
-    scale = {8: 1, 16: 1e-3}.get(int(image.header["xyzt_units"]) & 56, 0)
+    # The time unit's bits, by NIfTI's codes for seconds and milliseconds.
+    scale = {8: 1, 16: 1e-3}.get(int(image.header["xyzt_units"]) & 0b111000, 0)
     tr_s = round(float(image.header["pixdim"][4]) * scale, 6)
     return tr_s if 0 < tr_s <= MAX_TR_S else None, 0.0

@@ -1,7 +1,8 @@
 """What became of each run, as tables: of one command's runs, or of a whole output folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,47 +53,11 @@ def summarise(
     ledger: Ledger,
     settings: ExtractSettings,
 ) -> Extraction:
-    run_rows = []
-    coverage_rows = []
-    failures = []
-    for outcome in outcomes:
-        about: dict[str, Any] = {"participant_id": outcome.person, "run": outcome.run}
-        row: dict[str, object] = {**about, "status": outcome.status, "reason": outcome.reason}
-        if outcome.reason:
-            failures.append(f"{outcome.person} {outcome.run}".strip() + f": {outcome.reason}")
-            ledger.add("left out", outcome.reason, code="extraction_failed", **about)
-        for name, sidecar in outcome.sidecars.items():
-            row |= {
-                "volumes": sidecar["NumberOfVolumes"],
-                "censored": len(sidecar["CensoredVolumes"]),
-                "mean_fd": sidecar["MeanFramewiseDisplacement"],
-                "tr_s": sidecar["RepetitionTime"],
-                "confounds": len(sidecar["ConfoundRegressors"]),
-            }
-            for note in sidecar["Notes"]:
-                ledger.add("noted", note, code="extraction_note", **about)
-            if row["censored"]:
-                ledger.add(
-                    "left out", f"{row['censored']} censored volumes", code="censored", **about
-                )
-            # A series from other regions of the same name is stale, and has no coverage to show.
-            if name not in regions or len(regions[name]) != len(sidecar["Coverage"]):
-                continue
-            measures = zip(*(sidecar[key] for key in _MEASURES), strict=True)
-            for region, measured in zip(regions[name].names, measures, strict=True):
-                coverage_rows.append((outcome.person, outcome.run, name, region, *measured))
-                if measured[-1]:
-                    least = sidecar["Settings"]["min_coverage"]
-                    reason = f"signal in under {least:.0%} of the region: missing"
-                    ledger.add(
-                        "left out",
-                        reason,
-                        code="low_coverage",
-                        parcellation=name,
-                        region=region,
-                        **about,
-                    )
-        run_rows.append(row | {"file": outcome.file})
+    run_rows = [_run_row(outcome, ledger) for outcome in outcomes]
+    coverage_rows = [row for own in outcomes for row in _coverage_rows(own, regions, ledger)]
+    failures = [
+        f"{own.person} {own.run}".strip() + f": {own.reason}" for own in outcomes if own.reason
+    ]
     if settings.denoise != "none":
         reason = "a confound's missing first value is taken from its second"
         ledger.add("filled in", reason, code="first_confound")
@@ -100,6 +65,48 @@ def summarise(
     table = table.astype({"mean_fd": float, "tr_s": float})
     coverage = pd.DataFrame(coverage_rows, columns=_COVERAGE_COLUMNS.split())
     return Extraction(table, coverage, dict(regions), ledger, failures, settings)
+
+
+def _run_row(outcome: Outcome, ledger: Ledger) -> dict[str, object]:
+    note = partial(ledger.add, participant_id=outcome.person, run=outcome.run)
+    row: dict[str, object] = {
+        "participant_id": outcome.person,
+        "run": outcome.run,
+        "status": outcome.status,
+        "reason": outcome.reason,
+        "file": outcome.file,
+    }
+    if outcome.reason:
+        note("left out", outcome.reason, code="extraction_failed")
+    for sidecar in outcome.sidecars.values():
+        row |= {
+            "volumes": sidecar["NumberOfVolumes"],
+            "censored": len(sidecar["CensoredVolumes"]),
+            "mean_fd": sidecar["MeanFramewiseDisplacement"],
+            "tr_s": sidecar["RepetitionTime"],
+            "confounds": len(sidecar["ConfoundRegressors"]),
+        }
+        for reason in sidecar["Notes"]:
+            note("noted", reason, code="extraction_note")
+        if row["censored"]:
+            note("left out", f"{row['censored']} censored volumes", code="censored_volumes")
+    return row
+
+
+def _coverage_rows(
+    outcome: Outcome, regions: Mapping[str, Regions], ledger: Ledger
+) -> Iterator[tuple]:
+    note = partial(ledger.add, "left out", participant_id=outcome.person, run=outcome.run)
+    for name, sidecar in outcome.sidecars.items():
+        # A series from other regions of the same name is stale, and has no coverage to show.
+        if name not in regions or len(regions[name]) != len(sidecar["Coverage"]):
+            continue
+        reason = f"signal in under {sidecar['Settings']['min_coverage']:.0%} of the region: missing"
+        measures = (sidecar[key] for key in _MEASURES)
+        for region, *measured, is_missing in zip(regions[name].names, *measures, strict=True):
+            if is_missing:
+                note(reason, code="low_coverage", parcellation=name, region=region)
+            yield outcome.person, outcome.run, name, region, *measured, is_missing
 
 
 def whole_folder(out: Path, latest: Extraction) -> Extraction:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,15 +19,12 @@ _MIN_SHARED = 0.7
 def align_regions(parcellation: Parcellation, wanted: Regions) -> Parcellation:
     """The columns of `wanted`, by label, in its order."""
     own = parcellation.regions
+    column_of = {label: column for column, label in enumerate(own.labels)}
     # Without a regions.tsv, a header of names is all that identifies the columns.
-    for keys in (wanted.labels, wanted.names):
-        column_of = {label: column for column, label in enumerate(own.labels)}
-        if set(keys) <= column_of.keys():
-            break
-    else:
-        missing = [
-            n for k, n in zip(wanted.labels, wanted.names, strict=True) if k not in column_of
-        ]
+    keys = next((k for k in (wanted.labels, wanted.names) if set(k) <= column_of.keys()), None)
+    if keys is None:
+        pairs = zip(wanted.labels, wanted.names, strict=True)
+        missing = [name for label, name in pairs if label not in column_of]
         raise InputError(
             f"{parcellation.name} lacks {len(missing)} of the {len(wanted)} regions needed: "
             f"{listing(missing)}. Use the same atlas as the model, with its regions.tsv."
@@ -71,23 +67,25 @@ def align_runs(
         regions = Regions(found, found) if found else Regions.numbered(usual[1])
     else:
         found = found if None not in labels.values() else (*found, *listed.labels)
-        for label in sorted(set(found) ^ set(listed.labels)):
-            reason = "not in regions.tsv" if label in found else "in regions.tsv, but in no file"
-            about: dict[str, Any] = {"parcellation": name, "region": label}
-            ledger.add("left out", f"region {reason}", code="region_not_listed", **about)
         present = set(found)
+        for label in sorted(present ^ set(listed.labels)):
+            where = "not in regions.tsv" if label in present else "in regions.tsv, but in no file"
+            reason = f"region {where}"
+            ledger.add(
+                "left out", reason, code="region_not_listed", parcellation=name, region=label
+            )
         regions = listed.take([i for i, label in enumerate(listed.labels) if label in present])
+    source = "regions.tsv lists" if listed else f"{example[usual].name} has"
+    expected = len(listed or regions)
+    reference = listed.labels if listed else labels[usual] or regions.labels
     columns = {}
     for shape, own in labels.items():
-        source = "regions.tsv lists" if listed else f"{example[usual].name} has"
-        expected = len(listed or regions)
         if own is None and (shape[1] != expected or (found and listed is None)):
             raise InputError(
                 f"{example[shape]} has {shape[1]} unlabelled columns, but {source} {expected} "
                 "regions. Use one atlas throughout, or give each file a header of region labels."
             )
         position = {label: i for i, label in enumerate(own or regions.labels)}
-        reference = listed.labels if listed else labels[usual] or regions.labels
         if not _same_atlas(position.keys(), reference):
             raise InputError(
                 f"{example[shape]} has {len(position)} regions ({listing(position, 4)}), but "

@@ -1,9 +1,7 @@
 """Events for a cohort, from one table, a BIDS folder, or FSL's three-column files."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,17 +11,12 @@ from mindprint.errors import InputError, listing
 from mindprint.read.bids import RUN_KEYS, entities, inherited, run_name, same_value, walk
 from mindprint.read.files import Reading
 from mindprint.read.ids import match_ids, unpadded
+from mindprint.read.schedules import Event, Schedule, Schedules, as_schedule, assemble, events_in
 from mindprint.read.series.naming import name_files
 from mindprint.read.tables.cells import as_cells, read_cells
 from mindprint.read.tables.events import ONSETS, event_rows
 from mindprint.read.tables.three_columns import has_three_columns, three_column_rows
 
-# An event's _FIELDS, and its row's other cells as (column, value) pairs.
-Event = tuple[float, float, str, str, tuple[tuple[str, object], ...]]
-# A run's events in order; and those of each person's each run.
-Schedule = tuple[Event, ...]
-Schedules = dict[tuple[str, str], Schedule]
-_FIELDS = ["onset", "duration", "state", "event"]
 # Events in these folders of a BIDS data set are on another clock than the scans'.
 _OTHER_DATATYPES = {
     *("anat", "beh", "dwi", "eeg", "emg", "fmap", "ieeg", "meg"),
@@ -40,7 +33,7 @@ def read_events(path: Path, cohort: Cohort, *, state_column: str | None = None) 
     tables = [file for file in files if file.name.endswith("events.tsv")]
     if path.is_dir() and tables:
         schedules = _from_folder(path, tables, cohort, state_column, reading)
-        return _assemble(schedules, path, reading)
+        return assemble(schedules, path, reading)
     if three_columns := list(filter(has_three_columns, files)):
         for other in sorted(set(files) - set(three_columns)):
             if other.suffix == ".txt":
@@ -51,7 +44,7 @@ def read_events(path: Path, cohort: Cohort, *, state_column: str | None = None) 
         raise InputError(f"{path} has no *_events.tsv files, and no three-column files of FSL's.")
     else:
         rows = _read_rows(path, state_column, reading)
-    return _assemble(_from_rows(rows, path, cohort, reading), path, reading)
+    return assemble(_from_rows(rows, path, cohort, reading), path, reading)
 
 
 def events_from_table(
@@ -61,7 +54,7 @@ def events_from_table(
     path = Path("the events table")
     reading = Reading()
     rows = event_rows(as_cells(table), path, state_column, reading.ledger)
-    return _assemble(_from_rows(rows, path, cohort, reading), path, reading)
+    return assemble(_from_rows(rows, path, cohort, reading), path, reading)
 
 
 def _tasks(cohort: Cohort) -> set[str]:
@@ -78,14 +71,6 @@ def _read_rows(path: Path, state_column: str | None, reading: Reading) -> pd.Dat
 def _runs(cohort: Cohort) -> list[tuple[str, str]]:
     pairs = zip(cohort.ids, cohort.parcellations[0].runs, strict=True)
     return [(person, run.name) for person, runs in pairs for run in runs]
-
-
-def _schedule(rows: pd.DataFrame) -> Schedule:
-    return _in_order(zip(*(rows[field] for field in (*_FIELDS, "details")), strict=True))
-
-
-def _in_order(events: Iterable[Event]) -> Schedule:
-    return tuple(sorted(events, key=lambda event: event[:-1]))
 
 
 def _fits(given: Mapping[str, str], run: str) -> bool:
@@ -109,9 +94,10 @@ def _from_rows(rows: pd.DataFrame, path: Path, cohort: Cohort, reading: Reading)
         reason = "has events, but no scan"
         reading.ledger.add("left out", reason, code="no_scan", participant_id=person)
     keys = [key for key in RUN_KEYS if key in rows]
-    groups: dict[str, dict[tuple, Schedule]] = {}
-    for (owner, *values), own in rows.groupby(["participant_id", *keys]):
-        groups.setdefault(str(owner), {})[tuple(values)] = _schedule(own)
+    groups: dict[str, dict[tuple, list[Event]]] = {}
+    places = rows[["participant_id", *keys]].to_numpy().tolist()
+    for (owner, *values), event in zip(places, events_in(rows), strict=True):
+        groups.setdefault(owner, {}).setdefault(tuple(values), []).append(event)
     schedules = {}
     unused = {values for own in groups.values() for values in own}
     for person, run in _runs(cohort):
@@ -121,7 +107,7 @@ def _from_rows(rows: pd.DataFrame, path: Path, cohort: Cohort, reading: Reading)
                 if _fits(dict(zip(keys, values, strict=True)), run):
                     events += part
                     unused.discard(values)
-        schedules[person, run] = _in_order(events)
+        schedules[person, run] = as_schedule(events)
     for values in sorted(unused):
         named = run_name({key: value for key, value in zip(keys, values, strict=True) if value})
         if named:
@@ -163,7 +149,7 @@ def _from_folder(
         best = [path for path in fitting if rank[path] == max(rank.values())]
         for path in best:
             if path not in read:
-                read[path] = _schedule(_read_rows(path, state_column, reading))
+                read[path] = as_schedule(events_in(_read_rows(path, state_column, reading)))
         if len({read[path] for path in best}) > 1:
             raise InputError(
                 f"Several events files fit {person} {run}: {listing(p.name for p in best)}. Name "
@@ -182,56 +168,3 @@ def _precedence(path: Path, found: Mapping[str, str], run: str) -> tuple[int, ..
     folders = path.parent.parts
     is_in_place = all(name == "func" or inherited([name]) for name in folders)
     return "sub" in found, not foreign, len(folders) if is_in_place else 0, len(found)
-
-
-def _assemble(schedules: Schedules, path: Path, reading: Reading) -> Events:
-    """Name the events, and write once what holds for everyone."""
-    if not any(schedules.values()):
-        people = listing(dict.fromkeys(person for person, _ in schedules), 3)
-        raise InputError(f"{path} has no usable event for any scan ({people}). Check ids and runs.")
-    details = _details(schedules)
-    # People who saw the same events share them, whatever each of them answered.
-    schedules = {key: tuple((*e[:-1], ()) for e in own) for key, own in schedules.items()}
-    by_run: dict[str, set[Schedule]] = {}
-    by_person: dict[str, set[Schedule]] = {}
-    for (person, run), schedule in schedules.items():
-        by_run.setdefault(run, set()).add(schedule)
-        by_person.setdefault(person, set()).update([schedule] if schedule else [])
-        if not schedule:
-            about: dict[str, Any] = {"participant_id": person, "run": run or None}
-            reading.ledger.add("noted", "has no events", code="no_events", **about)
-    if len(set(schedules.values())) == 1:
-        schedules = {("", ""): schedule}
-    elif all(len(own) == 1 for own in by_run.values()):
-        schedules = {("", run): own.pop() for run, own in by_run.items()}
-    table = pd.DataFrame(
-        [(*event[:-1], *key) for key, schedule in schedules.items() for event in schedule],
-        columns=[*_FIELDS, "participant_id", "run"],
-    )
-    usual = {s.casefold(): s for s, _ in reversed(Counter(table["state"]).most_common())}
-    table["state"] = table["state"].map(lambda state: usual[state.casefold()])
-    names_stimuli = True
-    if (table["event"] == "").any() or table.groupby("event")["state"].nunique().max() > 1:
-        if (table["event"] != "").any():
-            reason = "the stimulus column has gaps or mixes states; events are numbered in time"
-            reading.ledger.add("noted", f"{path.name}: {reason}", code="events_numbered")
-        ordinal = table.groupby(["participant_id", "run", "state"]).cumcount() + 1
-        table["event"] = table["state"] + "_" + ordinal.astype(str).str.zfill(2)
-        orders = table.groupby(["run", "participant_id"])["state"].agg(tuple)
-        names_stimuli = orders.groupby("run").nunique().max() == 1
-        if (table["participant_id"] != "").any():
-            reason = "events are numbered in each person's own order; add a stim_file column"
-            reason = f"{path.name}: {reason} if people share stimuli"
-            reading.ledger.add("noted", reason, code="events_numbered")
-        if any(len(own) > 1 for own in by_person.values()):
-            table["event"] = (table["run"] + "_" + table["event"]).str.lstrip("_")
-    return Events(table, reading.ledger, reading.sources, bool(names_stimuli), details)
-
-
-def _details(schedules: Schedules) -> pd.DataFrame:
-    cells = {
-        (person, run, onset, state.casefold()): dict(details)
-        for (person, run), schedule in schedules.items()
-        for onset, _, state, _, details in schedule
-    }
-    return pd.DataFrame(list(cells.values()), index=pd.MultiIndex.from_tuples(cells))

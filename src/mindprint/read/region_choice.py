@@ -1,17 +1,19 @@
 """`--regions` on data that are already parcellated."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from mindprint.cohort import Cohort, Ledger, Parcellation, Regions
+from mindprint.cohort import Cohort, Ledger, Parcellation, Regions, Run
 from mindprint.datasets.region_sets import REGION_SETS
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.files import Reading
 from mindprint.read.tables.regions import read_region_table
 
+_SAME_PLACE_MM = 3
 _POOR_MATCH_MM = 22
 MAX_DISTANCE_MM = 40
 
@@ -45,16 +47,14 @@ def select_regions(cohort: Cohort, choice: str | Path) -> Cohort:
     narrowed = replace(
         cohort, parcellations=tuple(parcellations), ledger=reading.ledger, sources=reading.sources
     )
-    # Whoever has no such scan is here for another source.
-    enough = [
-        [
-            not own
-            or any((~np.isnan(run.values).all(axis=0)).sum() >= min(2, len(wanted)) for run in own)
-            for own in p.runs
-        ]
-        for p in parcellations
-    ]
+    enough = [[_has_signal(own, len(wanted)) for own in one.runs] for one in parcellations]
     return narrowed.keep(np.all(enough, axis=0), "no signal in the chosen regions", "no_signal")
+
+
+def _has_signal(runs: Sequence[Run], n_regions: int) -> bool:
+    """Whoever has no such scan is here for another source."""
+    live = (np.sum(~np.isnan(run.values).all(axis=0)) for run in runs)
+    return not runs or any(count >= min(2, n_regions) for count in live)
 
 
 def _columns(
@@ -62,19 +62,11 @@ def _columns(
 ) -> list[int]:
     own = parcellation.regions
     keys = wanted.labels if labelled else wanted.names
-    # Row numbers of a table of centres are no labels; and two sets can share a name, not a place.
     for spellings in (own.labels, own.names) if labelled else (own.names, own.labels):
         column_of = {spelling.casefold(): column for column, spelling in enumerate(spellings)}
         if all(key.casefold() in column_of for key in keys):
             columns = [column_of[key.casefold()] for key in keys]
-            if wanted.xyz_mm is None or (own.xyz_mm is None and not keys[0].isdigit()):
-                return columns
-            if own.xyz_mm is None:
-                if labelled:
-                    return columns
-            elif np.linalg.norm(own.xyz_mm[columns] - wanted.xyz_mm, axis=1).max() < (
-                3 if keys[0].isdigit() else MAX_DISTANCE_MM
-            ):
+            if _are_the_same(own.take(columns), wanted, keys[0].isdigit(), labelled):
                 return columns
     if wanted.xyz_mm is None:
         known = {spelling.casefold() for spelling in own.labels + own.names}
@@ -84,6 +76,16 @@ def _columns(
             f"{listing(own.labels, 5)}. Use a table made for this atlas, or one of centres."
         )
     return _nearest(parcellation, wanted, ledger)
+
+
+def _are_the_same(found: Regions, wanted: Regions, by_number: bool, labelled: bool) -> bool:
+    """Row numbers of a table of centres are no labels; sets can share a name and not a place."""
+    if wanted.xyz_mm is None:
+        return True
+    if found.xyz_mm is None:
+        return labelled or not by_number
+    apart_mm = np.linalg.norm(found.xyz_mm - wanted.xyz_mm, axis=1).max()
+    return bool(apart_mm < (_SAME_PLACE_MM if by_number else MAX_DISTANCE_MM))
 
 
 def _nearest(parcellation: Parcellation, wanted: Regions, ledger: Ledger) -> list[int]:
@@ -100,18 +102,18 @@ def _nearest(parcellation: Parcellation, wanted: Regions, ledger: Ledger) -> lis
     distances_mm = np.linalg.norm(wanted.xyz_mm[:, None] - own.xyz_mm, axis=2)
     columns = linear_sum_assignment(distances_mm)[1]
     for name, column, distances in zip(wanted.names, columns, distances_mm, strict=True):
-        reason = f"stands for {name}, {distances[column]:.0f} mm from its centre"
-        if distances[column] > MAX_DISTANCE_MM:
+        parcel = own.names[column]
+        apart_mm = distances[column]
+        if apart_mm > MAX_DISTANCE_MM:
             raise InputError(
                 f"{parcellation.name} has no parcel within {MAX_DISTANCE_MM} mm of {name}: the "
-                f"nearest free one, {own.names[column]}, is {distances[column]:.0f} mm away. Use "
-                "an atlas that covers it, or a table of regions without it."
+                f"nearest free one, {parcel}, is {apart_mm:.0f} mm away. Use an atlas that covers "
+                "it, or a table of regions without it."
             )
-        about: dict[str, Any] = {"parcellation": parcellation.name, "region": name}
-        ledger.add("noted", f"parcel {own.names[column]} {reason}", code="region_stand_in", **about)
-        if distances[column] > _POOR_MATCH_MM:
-            far = (
-                f"{own.names[column]}, at {distances[column]:.0f} mm, is a poor stand-in for {name}"
-            )
-            ledger.add("noted", far, code="poor_stand_in", caution=True, **about)
+        note = partial(ledger.add, "noted", parcellation=parcellation.name, region=name)
+        reason = f"parcel {parcel} stands for {name}, {apart_mm:.0f} mm from its centre"
+        note(reason, code="region_stand_in")
+        if apart_mm > _POOR_MATCH_MM:
+            reason = f"{parcel}, at {apart_mm:.0f} mm, is a poor stand-in for {name}"
+            note(reason, code="poor_stand_in", caution=True)
     return columns.tolist()

@@ -106,12 +106,14 @@ def _fetch_abide(out: Path, people: int | None, images: bool, url: str, fetched:
 
 def _abide_regions(atlas: str, found: Regions, url: str, cache: Path) -> Regions:
     """The series' own labels, with centres from the atlas image."""
-    image = f"{atlas}_roi_atlas.nii.gz"
-    labels = "ho_labels.csv"
-    drawn = from_image(atlas, download(f"{url}/Resources/{image}", cache / image), None, Reading())
+
+    def resource(name: str) -> Path:
+        return download(f"{url}/Resources/{name}", cache / name)
+
+    drawn = from_image(atlas, resource(f"{atlas}_roi_atlas.nii.gz"), None, Reading())
     names = {}
     if atlas == "ho":
-        text = download(f"{url}/Resources/{labels}", cache / labels).read_text(encoding="utf-8")
+        text = resource("ho_labels.csv").read_text(encoding="utf-8")
         names = dict(re.findall(r'^(\d+),\s*"?([^"\n]*[^"\s])', text, re.MULTILINE))
     with downloading(f"the regions of {atlas}"):
         regions = drawn.regions.take([drawn.regions.labels.index(label) for label in found.labels])

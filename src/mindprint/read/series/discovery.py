@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
 
 from mindprint.cohort import Ledger
 from mindprint.errors import InputError, listing
@@ -25,6 +24,7 @@ _BY_PRODUCTS = re.compile(
     re.IGNORECASE,
 )
 _SAYS_SERIES = re.compile("timeseries$")
+_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -132,10 +132,11 @@ def _refuse_possible_runs(people: set[str], root: Path) -> None:
     cuts = [cut for person in sorted(people) if (cut := RUN_AFTER_ID.fullmatch(person))]
     uses = Counter(cut[1] for cut in cuts)
     if len(cuts) == len(people) and 1 < max(uses.values()) <= len(uses):
+        separator = cuts[0].string[cuts[0].end(1)]
         raise InputError(
             f"{root} holds {listing((cut[0] for cut in cuts), 3)}, which may be people or runs. "
             "Give --participants, or spell the names out: as in --names "
-            f'"{{participant}}{cuts[0][0][len(cuts[0][1])]}{{run}}" for runs, or '
+            f'"{{participant}}{separator}{{run}}" for runs, or '
             '--names "{participant}" for people.'
         )
 
@@ -243,12 +244,15 @@ def one_per_run(
                     "with --select, or name them as runs (_run-1, _run-2)." + _names_hint(first)
                 )
             reason = f"a {other.extension} copy of the {first.extension} file"
-            about: dict[str, Any] = {"participant_id": first.person, "run": first.run or None}
-            ledger.add("left out", reason, code="other_file", **about)
-    order = sorted(
-        copies, key=lambda key: (key[0], re.sub(r"\d+", lambda m: m[0].zfill(9), key[1]))
-    )
+            run = first.run or None
+            ledger.add("left out", reason, code="other_file", participant_id=first.person, run=run)
+    order = sorted(copies, key=lambda key: (key[0], _padded(key[1])))
     return [copies[key][0] for key in order]
+
+
+def _padded(run: str) -> str:
+    """So that run-2 sorts before run-10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), run)
 
 
 def _rather_split(scans: list[Named], key: str, ledger: Ledger) -> list[Named]:
@@ -272,22 +276,24 @@ def _refuse_mixture(scans: Sequence[Named], root: Path, select: str | None) -> N
         return
     shared = set.intersection(*map(set, products))
     choices = []
-    for product in sorted(products)[:12]:
+    for product in sorted(products)[:_MOST_SHOWN]:
         own = products[product]
         conditions = [select] if select else []
         conditions += [
             p for p in product if p not in shared and all(_matches(s, root, [p]) for s in own)
         ]
         for other, theirs in products.items():
-            if other != product and any(
-                _matches(scan, root, "+".join(conditions).split("+")) for scan in theirs
-            ):
-                # giga_connectome's Simple+gsr has the sign that joins conditions.
+            # giga_connectome's Simple+gsr has the sign that joins conditions.
+            parts = "+".join(conditions).split("+")
+            if len(parts) > _MOST_SHOWN:
+                break
+            if other != product and any(_matches(scan, root, parts) for scan in theirs):
                 words = "+".join(other).split("+")
-                absent = (p for p in words if not any(_matches(s, root, [p]) for s in own))
-                conditions += [f"not:{part}" for part in list(absent)[:1]]
+                absent = [p for p in words if not any(_matches(s, root, [p]) for s in own)]
+                conditions += [f"not:{part}" for part in absent[:1]]
         choices.append("+".join(conditions))
-    more = f" and {len(products) - 12} more" if len(products) > 12 else ""
+    unshown = len(products) - len(choices)
+    more = f" and {unshown} more" if unshown else ""
     raise InputError(
         f"{root} holds several kinds of file: {', '.join(choices)}{more}. Choose one with --select."
         + _names_hint(scans[0])

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from mindprint.cohort.columns import as_label, find_column, plain_name
+from mindprint.cohort.columns import as_label, plain_name, session_column
 from mindprint.cohort.screening import MIN_VOLUMES
 from mindprint.errors import InputError
 from mindprint.read.files import opening_as
@@ -41,7 +41,7 @@ def read_edge_table(file: StoredFile) -> StackedScans | None:
     named = named_edges(tuple(table))
     if id_heading and not named and _is_a_series(table[id_heading]):
         return None
-    session = find_column(table, "session_id", "session", "ses")
+    session = session_column(table)
     others = [c for c in table if c not in (id_heading, session) and not c.startswith("Unnamed: ")]
     edges = table[list(named.headings) if named else _numbered(others)]
     words = edges.select_dtypes(exclude="number").columns

@@ -33,7 +33,7 @@ def read_variables(
 
     with opening_as("a MAT-file", path):
         listed = isolated(pymatreader.whosmat, path.absolute())
-        wanted = [own for own in listed if own[0] not in skipped and own[0] in (only or own[:1])]
+        wanted = [own for own in listed if (own[0] in only if only else own[0] not in skipped)]
         check_size(path, 4 * sum(math.prod(shape) for _, shape, _ in wanted), MAX_ARRAY_BYTES)
         names = [name for name, _, _ in wanted if not name.startswith(("#", "__"))]
         loaded = isolated(pymatreader.read_mat, path.absolute(), names) if names else {}

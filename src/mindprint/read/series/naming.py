@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from mindprint.errors import InputError, choose
@@ -59,7 +60,7 @@ class Named:
     def run(self) -> str:
         return run_name(self.entities)
 
-    @property
+    @cached_property
     def extension(self) -> str:
         return split_name(self.path.name)[1]
 
@@ -171,9 +172,8 @@ def name_by_pattern(paths: Sequence[Path], root: Path, pattern: str) -> list[Nam
     pieces = []
     for piece in re.split(r"(\{\w*\}|\*)", pattern):
         if piece.startswith("{"):
-            pieces.append(
-                f"(?P<{_FIELDS[choose('field of --names', piece[1:-1], _FIELDS)]}>[^/]+?)"
-            )
+            key = _FIELDS[choose("field of --names", piece[1:-1], _FIELDS)]
+            pieces.append(f"(?P<{key}>[^/]+?)")
         else:
             pieces.append("([^/]*?)" if piece == "*" else re.escape(piece))
     fields = [piece for piece in pieces if piece.startswith("(?P")]

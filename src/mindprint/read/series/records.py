@@ -128,7 +128,7 @@ def read_record(path: Path, companions: Companions, reading: Reading) -> Record:
     for file in companions.motion:
         table = read_program_table(file, reading, FD if file.suffix == ".1D" else None)
         if name := find_column(table.cells, FD, "Framewise displacement power"):
-            means.append(mean_displacement(table.numbers(name)))
+            means.append(run_displacement(table.numbers(name)))
             acquired = len(table.cells)
             break
         if "meanFD" in table.cells:
@@ -144,8 +144,8 @@ def read_record(path: Path, companions: Companions, reading: Reading) -> Record:
     return Record(path, sidecar, mean_fd, flagged, acquired)
 
 
-def mean_displacement(moved_mm: np.ndarray) -> float | None:
-    """The first volume has nothing to have moved from."""
+def run_displacement(moved_mm: np.ndarray) -> float | None:
+    """The mean over a run's volumes, of which the first has nothing to have moved from."""
     return float(np.nanmean(moved_mm[1:])) if np.isfinite(moved_mm[1:]).any() else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mindprint.cohort.columns import looks_numeric
+from mindprint.cohort.columns import counts_up, looks_numeric
 from mindprint.errors import InputError, listing
 from mindprint.read.files import Reading, decode
 from mindprint.read.ids import match_ids
@@ -52,7 +52,7 @@ def _are_ids(
     ids: list[str], listed: set[str], tables: Sequence[ParticipantTable], path: Path
 ) -> bool:
     matched = len(match_ids(ids, listed, path))
-    if ids not in ([str(first + n) for n in range(len(ids))] for first in (0, 1)):
+    if not counts_up(ids):
         # What is left of row numbers, after some rows were dropped, matches many ids by accident.
         needed = len(ids) if "0" in ids else len(ids) // 2 + 1
         return matched >= needed or not tables

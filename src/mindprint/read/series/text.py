@@ -41,9 +41,11 @@ def read_text(file: StoredFile) -> Content:
         labels = labels and labels[1:]
         values = values[:, 1:]
     rows = numbers.row_names and _labels(numbers.row_names)
-    is_matrix = bool(rows and labels and set(rows) == set(labels) and len(rows) == len(labels))
-    if is_matrix and rows and labels:
-        values = values[[rows.index(label) for label in labels]]
+    is_matrix = False
+    if rows and labels and sorted(rows) == sorted(labels):
+        is_matrix = True
+        row_of = {label: row for row, label in enumerate(rows)}
+        values = values[[row_of[label] for label in labels]]
     elif rows and (not labels or is_positional(labels) or len(labels) != len(rows)):
         labels = rows
         values = values.T

@@ -14,8 +14,8 @@ from mindprint.read.files import Reading, opening_as
 from mindprint.read.tables.rows import Row, split_rows, split_sheets
 from mindprint.runtime.isolation import isolated
 
-UNNAMED = "unnamed column "
 MAX_COLUMNS = 20_000
+_UNNAMED = "unnamed column "
 _MAX_TITLE_ROWS = 30
 _STATISTICS_FILES = (".sav", ".zsav", ".dta")
 
@@ -53,7 +53,7 @@ def read_sheets(path: Path, reading: Reading, landmark: str = "") -> list[Sheet]
     }
     if not tables:
         raise InputError(f"{path} has no sheet with a header and rows under it.")
-    for title in found.keys() - tables.keys():
+    for title in sorted(found.keys() - tables.keys()):
         reason = f"{path.name}: the sheet {title} holds no table"
         reading.ledger.add("left out", reason, code="sheet_not_read")
     return [
@@ -74,6 +74,11 @@ def read_cells(path: Path, reading: Reading, landmark: str = "") -> pd.DataFrame
             reason = f"{path.name}: the sheet {sheet.title} is another kind of table"
             reading.ledger.add("left out", reason, code="sheet_not_read")
     return chosen.cells
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a column had no heading, here or when pandas read it before."""
+    return name.startswith((_UNNAMED, "Unnamed"))
 
 
 def as_cells(table: pd.DataFrame) -> pd.DataFrame:
@@ -117,11 +122,11 @@ def _cells(rows: list[Row], path: Path, landmark: str, ledger: Ledger) -> pd.Dat
     table = pd.DataFrame(
         [(cells + [""] * len(header))[: len(header)] for _, cells in body],
         index=[line for line, _ in body],
-        columns=[" ".join(name.split()) or f"{UNNAMED}{i + 1}" for i, name in enumerate(header)],
+        columns=[" ".join(name.split()) or f"{_UNNAMED}{i + 1}" for i, name in enumerate(header)],
         dtype=object,
     )
     table = _with_distinct_names(table, path, ledger)
-    return table.drop(columns=[c for c in table if c.startswith(UNNAMED) and not table[c].any()])
+    return table.drop(columns=[c for c in table if c.startswith(_UNNAMED) and not table[c].any()])
 
 
 def _with_distinct_names(table: pd.DataFrame, path: Path, ledger: Ledger) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.cohort.columns import as_labels, find_column, plain_name
+from mindprint.cohort.columns import as_labels, find_column, plain_name, session_column
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.ids import PERSON_HEADING
 from mindprint.read.tables.values import interpret
@@ -20,7 +20,10 @@ _STIMULI = ("event", "event_id", "clip", "stim_file", "stimulus")
 def event_rows(
     cells: pd.DataFrame, path: Path, state_column: str | None, ledger: Ledger
 ) -> pd.DataFrame:
-    """Columns onset, duration, state, event, participant_id, ses and run; "" where not given."""
+    """Columns onset, duration, state, event, participant_id, ses and run; "" where not given.
+
+    `details` holds each row's other cells, as (column, value) pairs.
+    """
     onset = find_column(cells, *ONSETS)
     duration = find_column(cells, *_DURATIONS)
     if onset is None or duration is None:
@@ -30,23 +33,14 @@ def event_rows(
         )
     if state_column:
         state = choose(f"column in {path.name} called", state_column, cells.columns)
-    elif found := find_column(cells, *_STATES):
-        state = found
-    elif len(rest := cells.columns.drop([onset, duration])) == 1 and not cells[rest[0]].is_unique:
-        state = rest[0]
-        reason = f"{path.name}: the states are taken from column {state}"
-        ledger.add("noted", reason, code="state_column")
     else:
-        raise InputError(
-            f"{path} has no trial_type column. Name the column of states with --state-column, "
-            f"from: {listing(cells.columns.drop([onset, duration]))}."
-        )
+        state = _column_of_states(cells.drop(columns=[onset, duration]), path, ledger)
     others = cells.drop(columns=[state])
     people = (name for name in others if re.fullmatch(PERSON_HEADING, plain_name(name)))
     optional = {
         "event": find_column(others, *_STIMULI),
         "participant_id": next(people, None),
-        "ses": find_column(others, "session_id", "session", "ses"),
+        "ses": session_column(others),
         "run": find_column(others, "run", "run_id"),
     }
     texts = [column for column in optional.values() if column]
@@ -66,24 +60,30 @@ def event_rows(
     unusable = rows[["onset", "state"]].isna().any(axis=1)
     repeated = rows.duplicated() & ~unusable
     untimed = rows["duration"].isna() & ~unusable
-    for marked, reason in ((unusable, "have no onset or state"), (repeated, "repeat another")):
+    for marked, fault in ((unusable, "have no onset or state"), (repeated, "repeat another")):
         if marked.any():
-            lines = listing(rows.index[marked])
-            ledger.add(
-                "left out",
-                f"{path.name}: the events on lines {lines} {reason}",
-                code="unusable_event",
-            )
+            reason = f"{path.name}: the events on lines {listing(rows.index[marked])} {fault}"
+            ledger.add("left out", reason, code="unusable_event")
     if untimed.any():
-        lines = listing(rows.index[untimed])
-        ledger.add(
-            "filled in",
-            f"{path.name}: no duration on lines {lines}; taken as 0 s",
-            code="no_duration",
-        )
+        reason = f"{path.name}: no duration on lines {listing(rows.index[untimed])}; taken as 0 s"
+        ledger.add("filled in", reason, code="no_duration")
     read = [onset, duration, *(optional[key] for key in ("participant_id", "ses", "run"))]
     rows["details"] = [
         tuple((name, value) for name, value in cells.items() if pd.notna(value))
         for cells in table.drop(columns=[state, *filter(None, read)]).to_dict("index").values()
     ]
     return rows[~(unusable | repeated)].fillna({"duration": 0.0})
+
+
+def _column_of_states(cells: pd.DataFrame, path: Path, ledger: Ledger) -> str:
+    """By its name, or as the only column beside the times."""
+    if found := find_column(cells, *_STATES):
+        return found
+    if cells.shape[1] != 1 or cells.iloc[:, 0].is_unique:
+        raise InputError(
+            f"{path} has no trial_type column. Name the column of states with --state-column, "
+            f"from: {listing(cells.columns)}."
+        )
+    reason = f"{path.name}: the states are taken from column {cells.columns[0]}"
+    ledger.add("noted", reason, code="state_column")
+    return str(cells.columns[0])

@@ -1,28 +1,19 @@
 """Participants tables, matched to the people who have scans and to the sessions of those scans."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import pairwise
 
-import numpy as np
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.cohort.columns import bare_value, find_column, looks_numeric, plain_name, stray_words
-from mindprint.cohort.rows import Doubts, Rows
-from mindprint.errors import InputError, listing
+from mindprint.cohort.columns import find_column, plain_name
+from mindprint.cohort.rows import Rows
 from mindprint.read.tables.participants import ParticipantTable
-from mindprint.read.tables.values import BLANKS, Typed, interpret, one_spelling
-
-_SESSION_NAMES = ("session_id", "session", "ses")
-_VISIT_NAME = re.compile(
-    r"(redcap|scan|mri)?(ses|session|visit|timepoint|tp|wave|eventname|instance)"
-    r"(id|no|nr|num|number|code|label|name)?"
-)
-Sessions = Mapping[str, Collection[str]]
+from mindprint.read.tables.session_rows import Sessions, rows_of_the_scans
+from mindprint.read.tables.shifts import shifted_rows
+from mindprint.read.tables.values import Typed, interpret, one_spelling
 
 
 def match_tables(
@@ -59,31 +50,28 @@ def match_tables(
                 _add_levels(levels, column, labels, table)
         matched.append(_rows(table, typed, cells, owners, sessions))
     _note_absences(matched, people, ledger)
-    return _with_sheets_stacked(_spelt_alike(matched, ledger), list(found)), {
-        name: own for name, own in levels.items() if own
-    }
+    stacked = _with_sheets_stacked(_spelt_alike(matched, ledger), list(found))
+    return stacked, {name: own for name, own in levels.items() if own}
 
 
 def _has_sister_sheets(table: ParticipantTable, tables: Sequence[ParticipantTable]) -> bool:
     """Whether other sheets have the same columns, so that a sheet's name is a group or a visit."""
     own = {plain_name(name) for name in table.cells if name not in table.named_id_columns}
-    sisters = [other for other in tables if other.path == table.path]
-    alike = [
-        s
-        for s in sisters
-        if len(own.intersection(map(plain_name, s.cells)))
-        >= min(len(own), s.cells.shape[1] - 1) / 2
-    ]
-    return len({other.sheet for other in alike}) > 1 and "sheet" not in own
+
+    def is_alike(other: ParticipantTable) -> bool:
+        shared = own.intersection(map(plain_name, other.cells))
+        return len(shared) >= min(len(own), other.cells.shape[1] - 1) / 2
+
+    alike = {other.sheet for other in tables if other.path == table.path and is_alike(other)}
+    return len(alike) > 1 and "sheet" not in own
 
 
 def _with_sheets_stacked(matched: list[Rows], tables: Sequence[ParticipantTable]) -> list[Rows]:
     """A workbook's sheets of groups or of visits become one table."""
     groups: dict[object, list[Rows]] = {}
     for rows, table in zip(matched, tables, strict=True):
-        groups.setdefault(table.path if _has_sister_sheets(table, tables) else table, []).append(
-            rows
-        )
+        group = table.path if _has_sister_sheets(table, tables) else table
+        groups.setdefault(group, []).append(rows)
     return [reduce(Rows.stacked, sheets) for sheets in groups.values()]
 
 
@@ -105,7 +93,7 @@ def _rows(
     sessions: Sessions,
 ) -> Rows:
     doubts = {name: dict.fromkeys(owners, message) for name, message in typed.doubts.items()}
-    doubts = _shifted_rows(typed, owners) | doubts
+    doubts = shifted_rows(typed, owners) | doubts
     for message in dict.fromkeys(m for own in doubts.values() for m in own.values()):
         table.ledger.add("noted", message.partition(". ")[0], code="column_in_doubt")
     repeats = pd.concat([owners, typed.table], axis=1).duplicated()
@@ -113,82 +101,12 @@ def _rows(
         reason = f"listed twice alike in {table.name}; counted once"
         table.ledger.add("noted", reason, code="repeated_row", participant_id=person)
     owners = owners[~repeats]
-    column, chosen = _of_the_scans(table, cells[~repeats], owners, sessions)
+    column, chosen = rows_of_the_scans(table, cells[~repeats], owners, sessions)
     if owners[chosen].duplicated().any():
         reason = f"{table.name} has several rows per person; --where picks one"
         table.ledger.add("noted", reason, code="several_rows")
     values = typed.table[~repeats].set_axis(pd.Index(owners, dtype=object, name=None))
     return Rows(table.name, values, chosen, column, doubts)
-
-
-def _of_the_scans(
-    table: ParticipantTable, cells: pd.DataFrame, owners: pd.Series, sessions: Sessions
-) -> tuple[str | None, np.ndarray]:
-    """The column that names the scans' sessions, and the rows of each person's own."""
-    scanned = sorted({session for own in sessions.values() for session in own})
-    spelt_out = (name for name in cells if cells[name].iloc[0].startswith("ses-"))
-    declared = find_column(cells, *_SESSION_NAMES) or next(spelt_out, None)
-    likely = [name for name in cells if _VISIT_NAME.fullmatch(plain_name(name))]
-    # Under any other name, a column of small numbers could be anything.
-    others = (
-        [] if owners.is_unique else [n for n in cells if not any(map(looks_numeric, cells[n][:9]))]
-    )
-    theirs = {person: {bare_value(s, "ses") for s in own} for person, own in sessions.items()}
-    anyones = set().union(*theirs.values())
-    for name in [declared] if declared else likely + others:
-        filled = [cell for cell in cells[name].unique() if cell.lower() not in BLANKS]
-        bare = {cell: bare_value(cell, "ses") for cell in filled}
-        if anyones.isdisjoint(bare.values()):
-            continue
-        chosen = [
-            cell not in bare or not theirs[person] or bare[cell] in theirs[person]
-            for person, cell in zip(owners, cells[name], strict=True)
-        ]
-        if not all(chosen):
-            reason = f"{table.name}: only rows whose {name} is a session of the person's scans"
-            table.ledger.add("noted", f"{reason} are used", code="session_rows")
-        return name, np.array(chosen)
-    name = declared or next(iter(likely), None)
-    if name and scanned and cells[name].any():
-        found = (
-            f"{table.name} has rows of {name} {listing(cells[name].unique(), 5)}, and the scans "
-            f"are of session {listing(scanned, 5)}"
-        )
-        if declared:
-            raise InputError(
-                f"{found}. Choose another --session or, if these rows are meant for those scans, "
-                f"rename the column {name}."
-            )
-        table.ledger.add("noted", found, code="other_session", caution=owners.is_unique)
-    return None, np.ones(len(cells), dtype=bool)
-
-
-def _shifted_rows(typed: Typed, owners: pd.Series) -> Doubts:
-    """A shifted row puts a word among numbers, right beside the column that it came from."""
-    table = typed.table
-    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-    strays = {name: stray_words(table[name]) for name in texts}
-    doubts: Doubts = {}
-    for position, pair in enumerate(pairwise(table)):
-        for name, beside in (pair, pair[::-1]):
-            if not strays.get(name) or strays.get(beside, True):
-                continue
-            words = set(table[beside].dropna())
-            for line in table.index[table[name].isin(strays[name])]:
-                word = table.at[line, name]
-                other = table.at[line, beside]
-                displaced = word in words if pd.isna(other) else looks_numeric(other)
-                if not displaced or looks_numeric(word):
-                    continue
-                message = (
-                    f"{typed.path}, line {line}: the row looks shifted, with '{word}' under "
-                    f"{name}. Put each value in its own column."
-                )
-                # A lost cell moves all the later ones, and leaves the last one empty.
-                lost_a_cell = pd.isna(table.at[line, table.columns[-1]])
-                for doubted in table.columns[position:] if lost_a_cell else pair:
-                    doubts.setdefault(doubted, {})[owners[line]] = message
-    return doubts
 
 
 def _note_absences(tables: Sequence[Rows], people: Sequence[str], ledger: Ledger) -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from mindprint.cohort import Ledger
-from mindprint.cohort.columns import bare_value, find_column, stray_words
+from mindprint.cohort.columns import bare_value, find_column, session_column, stray_words
 from mindprint.cohort.measures import note_stranger
 from mindprint.errors import InputError, listing
-from mindprint.read.bids import same_value
+from mindprint.read.bids import same_value, walk
 from mindprint.read.files import Reading
 from mindprint.read.ids import match_ids
-from mindprint.read.tables.cells import UNNAMED
+from mindprint.read.tables.cells import is_unnamed
 from mindprint.read.tables.participants import ParticipantTable, open_tables
 from mindprint.read.tables.values import BLANKS, interpret
 
@@ -44,7 +44,7 @@ def open_measures(
     """A file's tables, or those of all the files in a folder."""
     files = [path]
     if path.is_dir():
-        found = sorted(one for one in path.rglob("[!.~]*") if one.is_file())
+        found = sorted(walk(path, skipped=()))
         files = [one for one in found if one.suffix.lower() in _SUFFIXES]
         for other in sorted(set(found) - set(files)):
             reading.ledger.add("left out", f"{other} is not a table", code="file_not_read")
@@ -60,7 +60,7 @@ def _sheet(table: ParticipantTable, id_column: str | None, session: str | None) 
     column = chosen or next(iter(table.named_id_columns), cells.columns[0])
     written = cells[column].map(lambda cell: re.split(r"[/\\]", cell.rstrip("/\\"))[-1])
     sessions = written.str.extract(_BIDS_SESSION, expand=False)
-    if declared := find_column(cells, "session_id", "session", "ses"):
+    if declared := session_column(cells):
         sessions = cells[declared]
     is_kept = ~written.str.lower().isin(BLANKS)
     for line in cells.index[~is_kept]:
@@ -73,8 +73,8 @@ def _sheet(table: ParticipantTable, id_column: str | None, session: str | None) 
                 f"{listing(sessions.dropna().unique())}. Choose another --session or table."
             )
     ids = written.map(lambda name: (_BIDS_PERSON.match(name) or [name])[0])[is_kept]
-    numbering = [name for name in cells if name.startswith((UNNAMED, "Unnamed"))]
-    for name in set(numbering) - {column}:
+    numbering = [name for name in cells if is_unnamed(name) and name != column]
+    for name in numbering:
         reason = f"{table.name}: {name}, which has no heading"
         table.ledger.add("left out", reason, code="table_column")
     cells = cells[is_kept].drop(columns=[column, *numbering, *filter(None, [declared])])

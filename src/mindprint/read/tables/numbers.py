@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mindprint.cohort.columns import plain_name
+from mindprint.cohort.columns import counts_up, plain_name
 from mindprint.errors import InputError
 from mindprint.read.tables.rows import Row, split_rows
 from mindprint.read.tables.values import BLANKS, decimal_marks
@@ -36,7 +36,8 @@ def read_numbers(data: bytes, path: Path) -> Numbers:
     skip = 0
     while header and skip < width - 1 and _is_an_aside(header[skip], body, skip):
         skip += 1
-    skip = max(skip, named_rows)
+    if named_rows:
+        skip = max(skip, 1)
     values = as_floats([(line, cells[skip:]) for line, cells in body], path)
     counts_volumes = header and TIME_HEADING.fullmatch(plain_name(header[0]))
     row_names = first_column if named_rows and skip == 1 and not counts_volumes else None
@@ -54,8 +55,7 @@ def _is_an_aside(heading: str, body: list[Row], column: int) -> bool:
 @lru_cache(maxsize=8)
 def is_positional(labels: tuple[str, ...]) -> bool:
     """Whether a header only counts the columns, as pandas, R and MATLAB do by default."""
-    counts = [re.sub(r"^(V|X|Var|Column ?)(?=\d)|\.0$", "", label) for label in labels]
-    return any(counts == [str(n + start) for n in range(len(counts))] for start in (0, 1))
+    return counts_up([re.sub(r"^(V|X|Var|Column ?)(?=\d)|\.0$", "", label) for label in labels])
 
 
 def _is_number(cell: str) -> bool:

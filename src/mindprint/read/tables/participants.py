@@ -11,7 +11,7 @@ from mindprint.cohort.columns import find_column, looks_numeric, plain_name
 from mindprint.errors import InputError, choose, listing
 from mindprint.read.files import Reading
 from mindprint.read.ids import ID_HEADING, match_ids, only_number
-from mindprint.read.tables.cells import UNNAMED, Sheet, read_sheets
+from mindprint.read.tables.cells import Sheet, is_unnamed, read_sheets
 from mindprint.read.tables.levels import described_levels
 from mindprint.read.tables.values import BLANKS
 
@@ -104,7 +104,7 @@ class ParticipantTable:
         distinct = set(cells)
         are_counts = all(re.fullmatch(r"[0-9]{1,4}(\.0)?", cell) for cell in distinct)
         # Row numbers that pandas or R added would match people numbered from 1, by accident.
-        added = name.startswith((UNNAMED, "Unnamed")) or plain_name(name) in ("x", "index", "row")
+        added = is_unnamed(name) or plain_name(name) in ("x", "index", "row")
         if len(distinct) > 0.9 * len(cells):
             return not (added and are_counts)
         # A row per visit repeats each id, as a score repeats its values.
@@ -131,6 +131,13 @@ class ParticipantTable:
         if not any(matches.values()):
             return None
         best = max(matches, key=lambda name: len(matches[name]))
+        self._refuse_rivals(best, matches)
+        if plain_name(best) != "participantid":
+            reason = f"{self.name}: the ids are taken from column {best}"
+            self.ledger.add("noted", reason, code="id_column")
+        return best, matches[best]
+
+    def _refuse_rivals(self, best: str, matches: dict[str, dict[str, str]]) -> None:
         lines = {}
         for name, pairs in matches.items():
             line_of = dict(zip(self.cells[name], self.cells.index, strict=True))
@@ -141,10 +148,6 @@ class ParticipantTable:
                     f"{self.path}: both {best} and {name} could be the ids, and they point to "
                     "different rows. Name the right one with --id-column."
                 )
-        if plain_name(best) != "participantid":
-            reason = f"{self.name}: the ids are taken from column {best}"
-            self.ledger.add("noted", reason, code="id_column")
-        return best, matches[best]
 
     def _suffice(self, name: str, pairs: dict[str, str], people: Sequence[str]) -> bool:
         """A measurement, a site or a visit can match a few numbered ids by chance."""
@@ -160,7 +163,7 @@ def open_tables(
 ) -> list[ParticipantTable]:
     landmark = ID_HEADING + (f"|{re.escape(plain_name(id_column))}" if id_column else "")
     tables = []
-    for path in map(Path, paths):
+    for path in paths:
         for sheet in read_sheets(path, reading, landmark):
             sheet.levels.update(described_levels(path, reading))
             tables.append(ParticipantTable(path, sheet, id_column, reading.ledger))
