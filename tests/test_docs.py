@@ -10,7 +10,8 @@ import pytest
 
 from mindprint.catalogue.features import OF_PEOPLE, OF_WINDOWS
 from mindprint.catalogue.models import MODELS
-from mindprint.cli.main import COMMANDS, main
+from mindprint.cli.main import main
+from mindprint.cli.parsing import COMMANDS
 from tools.write_manual import WRITERS
 
 ROOT = Path(__file__).parents[1]

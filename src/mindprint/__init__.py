@@ -4,9 +4,8 @@ Names are imported on first use, so that `import mindprint` and `mindprint --hel
 """
 
 from importlib import import_module
-from importlib.util import find_spec
 
-from mindprint.analyses.registry import ANALYSES
+from mindprint.runtime import waiting as _waiting  # noqa: F401
 from mindprint.version import __version__ as __version__
 
 _HOMES = {
@@ -32,22 +31,32 @@ _HOMES = {
     "studies.runner": "run_study",
     "workflows.extract_series": "extract_series",
 }
-_MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
-# `help` and `import *` fetch every listed name, and the networks' need an extra.
-_MODULES |= {name: one.function_path.partition(":")[0] for name, one in ANALYSES.items()}
-__all__ = [
-    name for name, home in _MODULES.items() if ".networks." not in home or find_spec("torch")
-]
-__all__ += ["plots"]
+
+
+def _modules() -> dict[str, str]:
+    from mindprint.analyses.registry import ANALYSES
+
+    modules = {name: module for module, names in _HOMES.items() for name in names.split()}
+    return modules | {name: one.function_path.partition(":")[0] for name, one in ANALYSES.items()}
 
 
 def __getattr__(name: str) -> object:
+    if name == "__all__":
+        return __dir__()
     if name == "plots":
         return import_module("mindprint.plots")
-    if name not in _MODULES:
+    if name not in _modules():
         raise AttributeError(f"module 'mindprint' has no attribute '{name}'")
-    return getattr(import_module(f"mindprint.{_MODULES[name]}"), name)
+    from mindprint.runtime.threads import fit_threads_to_allocation
+
+    fit_threads_to_allocation()
+    return getattr(import_module(f"mindprint.{_modules()[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    from importlib.util import find_spec
+
+    # `help` and `import *` fetch every listed name, and the networks' need an extra.
+    has_torch = find_spec("torch") is not None
+    names = [name for name, home in _modules().items() if has_torch or ".networks." not in home]
+    return sorted([*names, "plots"])

@@ -5,7 +5,8 @@ import sys
 import pandas as pd
 import pytest
 
-from mindprint.cli.main import COMMANDS, main
+from mindprint.cli.main import main
+from mindprint.cli.parsing import COMMANDS
 from mindprint.studies.demo import write_cohort
 from tests.cohorts import edges_of, small
 from tests.extract.simulated_fmriprep import PLANTED_EDGES, write_fmriprep

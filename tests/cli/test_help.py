@@ -6,7 +6,8 @@ import pytest
 
 from mindprint.analyses.registry import ANALYSES
 from mindprint.cli.arguments import EXAMPLES, add_arguments
-from mindprint.cli.main import COMMANDS, main
+from mindprint.cli.main import main
+from mindprint.cli.parsing import COMMANDS
 from mindprint.runtime.settings import offered_fields
 
 

@@ -17,14 +17,14 @@ from mindprint.runtime.workers import workers
 
 
 def run_command(command: str, given: dict[str, Any]) -> int:
-    """Returns the exit code."""
+    """Returns how many of its parts failed."""
     with progress_bars():
         if command in ANALYSES:
             message, failures = _analyse(ANALYSES[command], given)
         else:
             message, failures = _OTHERS[command](given)
     print(message)
-    return 1 if failures else 0
+    return failures
 
 
 def _take(given: dict[str, Any], settings: type[Settings]) -> dict[str, Any]:

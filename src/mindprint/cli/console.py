@@ -20,7 +20,7 @@ def progress_bars() -> Iterator[None]:
     bars = Progress(
         SpinnerColumn(),
         *Progress.get_default_columns(),
-        console=Console(stderr=True),
+        console=Console(file=sys.stderr),
         transient=True,
     )
 

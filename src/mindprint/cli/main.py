@@ -1,94 +1,73 @@
-"""The `mindprint` command. Nothing heavy is imported until a command needs it."""
+"""The `mindprint` command. Next to nothing is imported until it can handle a signal."""
 
-import argparse
 import gc
 import os
-import re
+import signal
 import sys
 from collections.abc import Sequence
 
-from mindprint.analyses.registry import ANALYSES
-from mindprint.errors import InputError, choose
-from mindprint.version import __version__
+from mindprint.runtime.signals import STOP_SIGNALS, Stopping
 
-COMMANDS = {
-    "demo": "Analyse simulated cohorts with planted effects; nothing is downloaded.",
-    "inspect": "Show what is found, matched and left out.",
-    **{name: analysis.purpose for name, analysis in ANALYSES.items()},
-    "export": "Write a result's figures as PDF or SVG, and its maps for brain viewers.",
-    "extract": "Turn fMRIPrep or other MNI images into region series.",
-    "fetch": "Download the public ABIDE or Partly Cloudy data.",
-    "run": "Run a study file, or the built-in study movie or autism.",
-    "study": "Print a built-in study file, to edit.",
-}
 FAILED = 1
 BAD_INPUT = 2
-INTERRUPTED = 130
+_STDERR = 2
 
 
 def program() -> None:
     """The process's entry point, which may tune the whole process."""
-    # numpy and scipy each bring an OpenBLAS, whose idle threads otherwise spin against the other's.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    stopping = Stopping(on_first=_silence_errors)
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, stopping)
     # Importing the libraries, and leaving, would spend a second searching their objects for cycles.
     gc.set_threshold(200_000)
-    code = main()
+    try:
+        with stopping.unwinding():
+            code = main()
+    except BaseException:
+        # A library that is interrupted may raise anything, such as an ImportError.
+        if stopping.received is None:
+            raise
+        code = FAILED
+    finally:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+    if code and stopping.received is not None:
+        os.write(_STDERR, b"mindprint: Interrupted. No result was left half written.\n")
+        code = 128 + stopping.received
     gc.freeze()
     sys.exit(code)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
-    parser = argparse.ArgumentParser(
-        prog="mindprint",
-        description="Can the brain data predict this, is that result real, and what carries it?",
-        epilog="Start with: mindprint demo",
-    )
-    parser.add_argument("--version", action="version", version=f"mindprint {__version__}")
-    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, purpose in COMMANDS.items():
-        command = choices.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        if words[:1] == [name]:
-            from mindprint.cli.arguments import add_arguments
+def _silence_errors() -> None:
+    """Threads and finalisers that lose their footing would each print a traceback."""
+    sys.unraisablehook = lambda unraisable: None
+    sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
 
-            add_arguments(name, command)
-    known, strays = parser.parse_known_args(words or ["--help"])
-    if strays and "table" in known:
-        # An optional DATA is otherwise looked for only right after MODEL.
-        command = choices.choices[known.command]
-        start = argparse.Namespace(command=known.command)
-        known, strays = command.parse_known_intermixed_args(words[1:], start)
-    given = vars(known)
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns the exit code."""
+    from mindprint.cli.parsing import parse
+    from mindprint.errors import InputError
+
     try:
-        if strays:
-            _refuse(strays[0], choices.choices[given["command"]])
+        command, given = parse(list(sys.argv[1:] if arguments is None else arguments))
+        from mindprint.runtime.threads import fit_threads_to_allocation
+
+        fit_threads_to_allocation()
         from mindprint.cli.commands import run_command
 
-        return run_command(given.pop("command"), given)
+        return FAILED if run_command(command, given) else 0
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
     except BrokenPipeError:
         return FAILED
     except OSError as error:
-        return _fail(
-            f"{error.filename or 'The output'}: {error.strerror or error}. Earlier results are "
-            "untouched.",
-            FAILED,
-        )
-    except MemoryError:
-        return _fail("Out of memory. Use fewer people, regions or permutations.", FAILED)
-    except KeyboardInterrupt:
-        return _fail("Interrupted. Earlier results are untouched.", INTERRUPTED)
-
-
-def _refuse(word: str, command: argparse.ArgumentParser) -> None:
-    if not word.startswith("--"):
-        raise InputError(
-            f"'{word}' belongs to no flag. Write lists with commas and no spaces, and quote "
-            "expressions."
-        )
-    flags = re.findall(r"(?:^  |, )(--[a-z-]+)", command.format_help(), re.MULTILINE)
-    raise InputError(f"Write {word} as {choose('flag', word.partition('=')[0], flags)}.")
+        where = error.filename or "The output"
+        return _fail(f"{where}: {error.strerror or error}. Earlier results are untouched.", FAILED)
+    except MemoryError as error:
+        fix = "Use fewer people, regions, permutations or --jobs."
+        return _fail(f"{str(error).rstrip('.') or 'Out of memory'}. {fix}", FAILED)
 
 
 def _fail(message: str, code: int) -> int:

@@ -6,13 +6,14 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from mindprint.errors import InputError, listing
+from mindprint.runtime.signals import uninterrupted
 
 MANIFEST = ".mindprint-files.json"
 _LOCK = ".mindprint-lock"
@@ -40,17 +41,9 @@ def result_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Path]:
     renames, which the next command on this folder completes if a kill interrupts them.
     """
     _refuse_overlap(out, inputs)
-    is_new = not out.exists()
-    out.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(out / _LOCK)
-    staging = out / _STAGING
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"Another mindprint command is writing to {out}. Wait for it, or use another --out."
-        ) from None
-    try:
+    with ExitStack() as undo:
+        with uninterrupted():
+            staging = undo.enter_context(_locked(out))
         _install(out)
         _refuse_strangers(out, _USUAL_NAMES)
         shutil.rmtree(staging, ignore_errors=True)
@@ -63,16 +56,34 @@ def result_folder(out: Path, inputs: Sequence[Path] = ()) -> Iterator[Path]:
         _refuse_strangers(out, names)
         (staging / MANIFEST).write_text(json.dumps(files), encoding="utf-8")
         _seal(staging / MANIFEST)
-        staging.rename(out / _READY)
-        _install(out)
+        with uninterrupted():
+            staging.rename(out / _READY)
+            _install(out)
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[Path]:
+    """Yields the path of the staging folder, and leaves neither it nor the lock behind."""
+    is_new = not out.exists()
+    out.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another mindprint command is writing to {out}. Wait for it, or use another --out."
+        ) from None
+    try:
+        yield out / _STAGING
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
-        with suppress(OSError):
-            (out / _LOCK).unlink()
-        lock.release()
-        if is_new:
+        with uninterrupted():
+            shutil.rmtree(out / _STAGING, ignore_errors=True)
             with suppress(OSError):
-                out.rmdir()
+                (out / _LOCK).unlink()
+            lock.release()
+            if is_new:
+                with suppress(OSError):
+                    out.rmdir()
 
 
 def check_folder(out: Path, inputs: Sequence[Path]) -> None:

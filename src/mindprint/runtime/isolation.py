@@ -1,10 +1,13 @@
 """Compiled parsers can crash on a damaged file, so they run in a process of their own."""
 
 import atexit
+import os
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import cache
 from typing import Any, TypeVar
+
+from mindprint.runtime.children import become_child, starting_children
 
 T = TypeVar("T")
 
@@ -17,7 +20,13 @@ def isolated(function: Callable[..., T], *arguments: object, **keywords: object)
     The worker keeps the folder that it started in, so paths must be absolute.
     """
     try:
-        result: T = _worker().submit(function, *arguments, **keywords).result()
+        with starting_children():
+            future = _worker().submit(function, *arguments, **keywords)
+        result: T = future.result()
+    except KeyboardInterrupt:
+        _worker().shutdown(kill_workers=True)
+        _worker.cache_clear()
+        raise
     except BrokenExecutor:
         _worker.cache_clear()
         raise RuntimeError("its content crashed the parser") from None
@@ -31,4 +40,6 @@ def _worker() -> Any:
     # The executor has to go before the interpreter starts to take its own modules apart.
     atexit.register(_worker.cache_clear)
     silent = {"PYTHONFAULTHANDLER": "", "PYTHONWARNINGS": "ignore"}
-    return ProcessPoolExecutor(1, timeout=_IDLE_S, env=silent)
+    return ProcessPoolExecutor(
+        1, timeout=_IDLE_S, env=silent, initializer=become_child, initargs=(os.getpid(),)
+    )
