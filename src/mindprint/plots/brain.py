@@ -1,5 +1,7 @@
 """Regions and connections inside the outline of a brain."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,6 +20,8 @@ from mindprint.plots.values import (
 )
 
 MOST_DRAWN_EDGES = 60
+_LEAST_AREA = 0.8
+_DOTS: dict[str, Any] = {"alpha": 0.75, "linewidths": 0, "zorder": 3}
 # Where the MNI origin of each view lies in the figure, in millimetres.
 _ORIGINS = np.array([(108, 0), (275, 0), (445, 22)])
 
@@ -66,7 +70,8 @@ def glass_brain(
     else:
         regions = region_values(result, values, where)
         sizes = regions["value"].abs().fillna(0).to_numpy() ** 2
-    areas = 0.8 + 16 * sizes / (sizes.max() or 1)
+    areas = _LEAST_AREA + 16 * sizes / (sizes.max() or 1)
+    is_sized = sizes > 0
     with drawing(ax, 68, wide=True) as plot:
         for view, origin in zip(brain_views(), _ORIGINS, strict=True):
             plot.fill(*(view.edge + origin).T, facecolor="#F7F8FA", edgecolor=GREY, linewidth=0.6)
@@ -76,10 +81,10 @@ def glass_brain(
             draw_edges(
                 plot, places[edges[["first", "second"]].to_numpy(int)], edges["value"], values
             )
-            inks = np.where(sizes > 0, INK, "#AEB6BF")
-            plot.scatter(
-                places[:, 0], places[:, 1], areas, inks, alpha=0.75, linewidths=0, zorder=3
-            )
+            x, y = places.T
+            # Dots of one size and colour are drawn, and stored, as copies of one.
+            plot.scatter(x[~is_sized], y[~is_sized], _LEAST_AREA, "#AEB6BF", **_DOTS)
+            plot.scatter(x[is_sized], y[is_sized], areas[is_sized], INK, **_DOTS)
             plot.text(origin[0] + view.edge[:, 0].mean(), 100, view.title, ha="center")
             if view.across == "x":
                 plot.text(origin[0] - 66, 72, "L", ha="center")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-_ROWS_AT_ONCE = 20_000
+_CELLS_AT_ONCE = 1_000_000
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NEEDS_QUOTES = re.compile(r'[\t\r\n"]')
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -20,11 +20,12 @@ _TEXT_COLUMNS = (
 
 def write_tsv(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
     """Write BIDS-style: UTF-8, tabs, `n/a` for missing, and no index."""
+    step = _CELLS_AT_ONCE // max(table.shape[1], 1) + 1
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write("\t".join(map(_field, table.columns)) + "\n")
         # One format for a whole row is several times as fast as DataFrame.to_csv.
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            part = table.iloc[start : start + _ROWS_AT_ONCE]
+        for start in range(0, len(table), step):
+            part = table.iloc[start : start + step]
             columns = [_format_and_cells(column, digits) for _, column in part.items()]
             line = "\t".join(form for form, _ in columns) + "\n"
             rows = zip(*(cells for _, cells in columns), strict=True)
