@@ -8,7 +8,6 @@ import numpy as np
 from mindprint.cohort.ledger import Ledger
 from mindprint.cohort.scans import Parcellation, Run
 from mindprint.errors import InputError
-from mindprint.runtime.arrays import pieces
 
 MIN_VOLUMES = 10
 _SKETCH_SIZE = 256
@@ -119,17 +118,16 @@ def find_duplicates(parcellation: Parcellation) -> list[tuple[int, int]]:
     """Pairs of people with the same scan, even if one copy was rounded, rescaled or cut short."""
     owners = [person for person, runs in enumerate(parcellation.runs) for _ in runs]
     sketches = [_sketch(run) for runs in parcellation.runs for run in runs]
-    twins = _alike(np.reshape(sketches, (-1, _SKETCH_SIZE)))
     # Linking each run to its first twin is enough to join every group.
-    first_twin = {second: first for first, second in sorted(twins, reverse=True)}
-    pairs = {(owners[first], owners[second]) for second, first in first_twin.items()}
+    twins = _first_twins(np.reshape(sketches, (-1, _SKETCH_SIZE)))
+    pairs = {(owners[first], owners[second]) for first, second in twins}
     return sorted(pair for pair in pairs if pair[0] != pair[1])
 
 
-def _alike(sketches: np.ndarray) -> list[list[int]]:
-    """The pairs of rows that are nearly equal, the earlier first, without comparing every pair.
+def _first_twins(sketches: np.ndarray) -> list[tuple[int, int]]:
+    """For each row that nearly equals an earlier one, the earliest such row and itself.
 
-    Two unit vectors that are close are at least as close in a few of their coordinates.
+    Close unit vectors are at least as close in a few coordinates, so only those are searched.
     """
     from scipy.spatial import KDTree
 
@@ -138,12 +136,15 @@ def _alike(sketches: np.ndarray) -> list[list[int]]:
         return []
     searched = np.argsort(sketches.var(axis=0))[-_SEARCHED_COORDINATES:]
     radius = np.sqrt(2 * (1 - _DUPLICATE_SIMILARITY))
-    tree = KDTree(sketches[np.ix_(telling, searched)])
-    near = telling[tree.query_pairs(radius, output_type="ndarray")]
+    points = sketches[np.ix_(telling, searched)]
+    # query_pairs would be quadratic: in so many dimensions, all the tree's cells touch.
     pairs = []
-    for piece in pieces(len(near), _SKETCH_SIZE):
-        similarity = sketches[near[piece]].prod(axis=1).sum(axis=1)
-        pairs += near[piece][similarity > _DUPLICATE_SIMILARITY].tolist()
+    for row, near in zip(telling, KDTree(points).query_ball_point(points, radius), strict=True):
+        if len(near) > 1:
+            others = telling[near]
+            twins = others[sketches[others] @ sketches[row] > _DUPLICATE_SIMILARITY]
+            if twins.min(initial=row) < row:
+                pairs.append((int(twins.min()), int(row)))
     return pairs
 
 
