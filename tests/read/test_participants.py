@@ -226,3 +226,10 @@ def test_a_folder_of_measures_is_read_without_its_hidden_folders(tmp_path):
     write(tmp_path / ".ipynb_checkpoints" / "volumes-checkpoint.csv", "id,volume\n1,11\n2,21\n")
     (table,) = load(tables=tmp_path).tables.values()
     assert table.to_dict("list") == {"volume": [10, 20]}
+
+
+def test_a_folder_of_too_many_tables_is_refused_unread(tmp_path):
+    for number in range(1001):
+        (tmp_path / f"{number}.csv").touch()
+    with pytest.raises(InputError, match="1,001 tables; the limit is 1,000"):
+        load(tables=tmp_path)

@@ -18,6 +18,8 @@ from mindprint.read.tables.cells import is_unnamed
 from mindprint.read.tables.participants import ParticipantTable, open_tables
 from mindprint.read.tables.values import BLANKS, interpret
 
+# Each table is matched against everyone, so a table per person would take quadratic time.
+MAX_TABLES = 1_000
 _SUFFIXES = (".tsv", ".csv", ".txt", ".table", ".xlsx", ".sav", ".zsav", ".dta")
 _BIDS_PERSON = re.compile(r"sub-[A-Za-z0-9]+(?=[_.])")
 _BIDS_SESSION = re.compile(r"_ses-([A-Za-z0-9]+)")
@@ -50,6 +52,11 @@ def open_measures(
             reading.ledger.add("left out", f"{other} is not a table", code="file_not_read")
         if not files:
             raise InputError(f"{path} holds no table: no file ends in {listing(_SUFFIXES)}.")
+        if len(files) > MAX_TABLES:
+            raise InputError(
+                f"{path} holds {len(files):,} tables; the limit is {MAX_TABLES:,}. Put the people "
+                "in one table, with a row each."
+            )
     return [_sheet(table, id_column, session) for table in open_tables(files, reading, None)]
 
 
