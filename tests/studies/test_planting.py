@@ -3,7 +3,11 @@ import pandas as pd
 import pytest
 
 import mindprint
+from mindprint.analyses.decode import decoding_scores
+from mindprint.analyses.predict import prediction_scores
+from mindprint.analyses.settings import DecodeSettings, PredictSettings
 from mindprint.studies.demo import write_cohort
+from mindprint.studies.planting import plant_in_people
 from mindprint.studies.study_file import read_study
 
 STUDY = """
@@ -68,3 +72,36 @@ def test_planting_needs_a_claim_about_a_network(tmp_path):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(mindprint.InputError, match="needs a claim on a network"):
         read_study(tmp_path / "study.toml")
+
+
+def test_planting_refuses_a_number_per_event(tmp_path):
+    text = STUDY.format(analysis=DECODE + 'target = "rating"', size=1)
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(mindprint.InputError, match="one target, of classes"):
+        read_study(tmp_path / "study.toml")
+
+
+def test_three_classes_get_three_different_effects_in_six_regions():
+    series = np.random.default_rng(0).normal(size=(3, 100, 6))
+    people = pd.DataFrame({"participant_id": list("123"), "group": list("abc")})
+    cohort = mindprint.Cohort.from_arrays(series, people)
+    planted = plant_in_people(cohort, PredictSettings(target="group"), 1.0)
+    pairs = zip(cohort.parcellations[0].runs, planted.parcellations[0].runs, strict=True)
+    changed = {tuple((new.values != old.values).any(axis=0)) for (old,), (new,) in pairs}
+    assert [sum(regions) for regions in changed] == [3, 3, 3]
+
+
+def test_scores_alone_are_those_of_the_whole_analysis():
+    cohort = mindprint.simulate_cohort(60, 12)
+    asked = {"target": "group", "model": "lda", "permutations": 0, "explain": "none"}
+    audience, events = mindprint.simulate_film(20, 12, n_events=4, effect=0.1)
+    brief = {"new_events": False, "relabellings": 0, "explain": "none"}
+    for alone, whole in (
+        (prediction_scores(cohort, PredictSettings(**asked)), mindprint.predict(cohort, **asked)),
+        (
+            decoding_scores(audience, events, DecodeSettings(**brief)),
+            mindprint.decode(audience, events, **brief),
+        ),
+    ):
+        own = whole.scores.query("role in ('main', 'comparison')")
+        np.testing.assert_allclose(alone["value"], own["value"])

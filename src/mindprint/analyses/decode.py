@@ -35,7 +35,7 @@ from mindprint.evaluate.held_out import HeldOut
 from mindprint.evaluate.leaks import as_white_noise
 from mindprint.evaluate.schemes import AUTO
 from mindprint.evaluate.splits import Fold, Scheme, named_scheme
-from mindprint.evaluate.tables import Scored, chance_beside
+from mindprint.evaluate.tables import Scored, chance_beside, score_table
 from mindprint.evaluate.targets import Target, class_target
 from mindprint.evaluate.time_course import time_course
 from mindprint.evaluate.verdicts import Verdict
@@ -83,6 +83,15 @@ def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) ->
     >>> mindprint.decode(cohort, events, relabellings=0).answer("new_events")
     'yes'
     """
+    return _start(cohort, events, settings).run()
+
+
+def decoding_scores(cohort: Cohort, events: EventsSource, settings: DecodeSettings) -> pd.DataFrame:
+    """The models' scores on known events, as `decode` would give them, and nothing else."""
+    return _start(cohort, events, settings).scores()
+
+
+def _start(cohort: Cohort, events: EventsSource, settings: DecodeSettings) -> "_Decoding":
     features = settings.features or (() if settings.target is None else (TrialSeries.name,))
     recipes = recipes_for(settings.model, features, windows=True)
     require_libraries(recipes, settings.device, settings.explain)
@@ -91,7 +100,7 @@ def decode(cohort: Cohort, events: EventsSource, *, settings: DecodeSettings) ->
     if settings.leak == "time-locked-noise":
         chosen = as_white_noise(chosen, settings.seed)
     read = load_events(events, chosen, settings.state_column, settings.states)
-    return _Decoding(chosen, roles, read, recipes, settings).run()
+    return _Decoding(chosen, roles, read, recipes, settings)
 
 
 class _Decoding:
@@ -127,6 +136,8 @@ class _Decoding:
             of_people = splitting_of(settings).scheme(cohort, self.people, None, settings.seed)
             self.scheme = self._of_windows(of_people)
         self.supervised = Supervised(cohort, settings, self.target, self.scheme, windows.names())
+        tested = self.units[self.scheme.tested]
+        self.resamples = scoring.resample(tested, self.scheme.is_crossed, settings.seed)
 
     def _windows_and_target(self, events: Events) -> tuple[Windows, np.ndarray, Target]:
         """All windows, the rows that can be scored, and their target.
@@ -152,18 +163,25 @@ class _Decoding:
             )
         return windows, rows, Target(name, values[rows])
 
+    def scores(self) -> pd.DataFrame:
+        scored = []
+        for recipe in self.recipes:
+            one = self._candidate(recipe, known_events=True)
+            held = engine.cross_validate(one.pipeline, one.samples, self.target, self.scheme.folds)
+            held = within_person(held, self.windows.info.person)
+            scored.append(Scored(recipe.name, "comparison", KNOWN_EVENTS, held, self.resamples))
+        return score_table(scored)
+
     def run(self) -> Decoding:
         settings = self.settings
         folds = self.scheme.folds
         candidates = [self._candidate(recipe, known_events=True) for recipe in self.recipes]
         main = candidates[0]
-        tested = self.scheme.tested
-        resamples = scoring.resample(self.units[tested], self.scheme.is_crossed, settings.seed)
         scored = []
         explanations = []
         for candidate in candidates:
             held, explained = self.supervised.cross_validate(candidate, candidate is main)
-            scored += self._beside_control(candidate, held, KNOWN_EVENTS, folds, resamples)
+            scored += self._beside_control(candidate, held, KNOWN_EVENTS, folds, self.resamples)
             explanations += explained
         verdicts = self._recognition_verdicts(*scored[:2])
         scored.append(chance_beside(scored[0]))

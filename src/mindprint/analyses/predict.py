@@ -48,7 +48,7 @@ from mindprint.evaluate.person_tests import (
     stratified,
 )
 from mindprint.evaluate.schemes import note_lone_sites
-from mindprint.evaluate.tables import Scored, chance_beside
+from mindprint.evaluate.tables import Scored, chance_beside, score_table
 from mindprint.evaluate.target_lists import listed_targets, sole_target
 from mindprint.evaluate.targets import (
     class_target,
@@ -122,6 +122,12 @@ def predict(cohort: Cohort, *, settings: PredictSettings) -> Result[PredictSetti
     many = TargetRuns(start, prepared, settings, each, optional, asks_to_explain).run()
     many.tables.update(motion_tables(prepared))
     return many
+
+
+def prediction_scores(cohort: Cohort, settings: PredictSettings) -> pd.DataFrame:
+    """The models' scores on one target, as `predict` would give them, and nothing else."""
+    lenders = open_lenders(settings.borrow, settings.unsigned_lenders)
+    return _start(cohort, lenders, settings, None).scores()
 
 
 def _settings_of_each(
@@ -315,6 +321,14 @@ class _Predicting:
             shuffles_cheaply=is_cheap or not refits,
             stacked=self.sources,
         )
+
+    def scores(self) -> pd.DataFrame:
+        scored = []
+        for one in map(self._candidate, self.recipes):
+            held = cross_validate(one.pipeline, one.samples, self.target, self.scheme.folds)
+            held = stratified(held, self.people, self.scheme.is_given)
+            scored.append(self._scored(one.recipe.name, "comparison", held))
+        return score_table(scored)
 
     def refitted_p(self, count: int, seed: int) -> float:
         main = self._candidate(self.recipes[0])

@@ -22,6 +22,7 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Permutations = Annotated[int, Field(ge=0, le=MAX_PERMUTATIONS)]
 Seconds = Annotated[float, Field(allow_inf_nan=False), Meaning.SECONDS]
 
+_MOST_JOBS = 1024
 _SCHEMES = r"auto|loo|kfold:([2-9]|[1-9]\d{1,4})(:[1-9]\d?)?|shuffle:[1-9]\d{0,2}:0?\.\d+"
 Sessions = Literal["pool", "each", "change"]
 
@@ -81,10 +82,15 @@ class PeopleSettings(SeriesSettings, ChoiceSettings):
 class WorkerSettings(Settings):
     purpose = Purpose.RUNNING
 
-    jobs: int = Field(1, ge=1, le=1024)
-    """Processes to use for runs, folds, permutations or a study's analyses."""
+    jobs: int = Field(1, ge=1, le=_MOST_JOBS)
+    """Processes to use for runs, folds, permutations or targets."""
     cluster: str | None = None
     """Address of a Dask scheduler to use in place of local processes."""
+
+
+class StudySettings(WorkerSettings):
+    jobs: int | None = Field(None, ge=1, le=_MOST_JOBS)  # type: ignore[assignment]
+    """How many analyses run at once; by default one for each core, as far as memory allows."""
 
 
 class InspectSettings(PeopleSettings):

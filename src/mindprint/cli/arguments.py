@@ -61,7 +61,7 @@ def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
             metavar="A,B",
             help="run only the analyses whose names match these patterns",
         )
-        _add_settings(parser, settings.WorkerSettings)
+        _add_settings(parser, settings.StudySettings)
         _add_settings(parser, settings.DeviceSettings)
     elif command == "export":
         add("result", type=Path, metavar="RESULT_DIR", help="the --out folder of an analysis")

@@ -20,20 +20,21 @@ class Finished:
     out: Path
 
     @property
-    def place(self) -> str:
-        return f"analyses/{self.analysis.name}"
+    def folder(self) -> Path:
+        return self.out / self.analysis.place
 
     @property
-    def title(self) -> str:
-        return self.analysis.heading.title or self.analysis.name
+    def report(self) -> str:
+        """Its page's address, from the study's."""
+        return f"{self.analysis.place}/report.html"
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        return dict(json.loads((self.out / self.place / "run.json").read_bytes()))
+        return dict(json.loads((self.folder / "run.json").read_bytes()))
 
     def table(self, name: str) -> pd.DataFrame:
         """Empty, if the analysis has no such table."""
-        path = self.out / self.place / f"{name}.tsv"
+        path = self.folder / f"{name}.tsv"
         return read_tsv(path) if path.is_file() else pd.DataFrame()
 
     def figures(self) -> list[Figure]:
@@ -42,7 +43,7 @@ class Finished:
         return [
             Figure(
                 f"{self.analysis.name}-{name}",
-                (self.out / self.place / "figures" / f"{name}.svg").read_bytes(),
+                (self.folder / "figures" / f"{name}.svg").read_bytes(),
                 self.table(f"figures/{name}"),
                 drawn[name]["caption"],
                 drawn[name]["is_wide"],

@@ -1,6 +1,6 @@
 """The combined page of a study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,25 +21,22 @@ _GRID_METRICS = ("accuracy", "auc", "f1", "precision", "recall", "r", "r2")
 def study_page(
     study: Study,
     done: Mapping[str, Finished],
+    failed: Collection[str],
     claims: pd.DataFrame,
     analyses: pd.DataFrame,
     failures: Sequence[str],
 ) -> Page:
-    done = {name: one for name, one in done.items() if not one.analysis.is_planted}
+    """`done` and `failed` are analyses, by name; `failures` say all that went wrong."""
     planned = [a for a in study.analyses if not a.is_planted]
     leaks = [one for one in done.values() if one.analysis.settings.get("leak")]
     honest = [one for one in done.values() if one not in leaks]
-    skipped = [
-        a
-        for a in planned
-        if a.name not in done and not any(f.startswith(f"{a.name} failed") for f in failures)
-    ]
+    skipped = [a for a in planned if a.name not in done and a.name not in failed]
     left_out = pd.DataFrame(
-        [(a.heading.title or a.name, "--full" if a.heading.full else "no --only") for a in skipped],
+        [(a.title, "--full" if a.heading.full else "no --only") for a in skipped],
         columns=["analysis", "runs with"],
     )
     overview = pd.DataFrame(
-        [(one.title, one.record["summary"], f"{one.place}/report.html") for one in honest],
+        [(one.analysis.title, one.record["summary"], one.report) for one in honest],
         columns=["analysis", "finding", "link"],
     )
     counts = claims["verdict"].value_counts()
@@ -158,7 +155,7 @@ def _details(one: Finished) -> list[Item]:
     if len(scores) and "target" not in scores:
         is_primary = scores["scheme"] == scores["scheme"].iloc[0]
         items.insert(0, score_grid(scores[is_primary & scores["metric"].isin(_GRID_METRICS)], ""))
-    return [Text(one.title, is_heading=True), *items] if items else []
+    return [Text(one.analysis.title, is_heading=True), *items] if items else []
 
 
 def _leaks(leaks: Sequence[Finished], done: Mapping[str, Finished]) -> list[Item]:
@@ -171,7 +168,7 @@ def _leaks(leaks: Sequence[Finished], done: Mapping[str, Finished]) -> list[Item
         twin = done.get(one.analysis.heading.instead_of or "")
         honest = "–"
         marks.append(
-            {"label": one.title, "is_leak": True, **leaked[["value", "ci_low", "ci_high"]]}
+            {"label": one.analysis.title, "is_leak": True, **leaked[["value", "ci_low", "ci_high"]]}
         )
         if twin is not None:
             theirs = pick(twin.table("scores"), metric=leaked["metric"])
@@ -188,11 +185,11 @@ def _leaks(leaks: Sequence[Finished], done: Mapping[str, Finished]) -> list[Item
         control = next(iter(pick(scores, model=f"{leaked['model']} (shifted)")["value"]), np.nan)
         rows.append(
             (
-                one.title,
+                one.analysis.title,
                 with_interval(leaked),
                 honest,
                 number(control, leaked["metric"]),
-                f"{one.place}/report.html",
+                one.report,
             )
         )
     table = pd.DataFrame(

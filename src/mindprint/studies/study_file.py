@@ -4,15 +4,15 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import PositiveFloat
 
-from mindprint.analyses.registry import ANALYSES
-from mindprint.analyses.settings import ModelSettings, ReadSettings
+from mindprint.analyses.registry import ANALYSES, Analysis
+from mindprint.analyses.settings import DecodeSettings, ModelSettings, PredictSettings, ReadSettings
 from mindprint.catalogue.recipes import Recipe, recipes_for
 from mindprint.cohort.roles import NONE, Roles
 from mindprint.errors import InputError, choose
@@ -22,8 +22,6 @@ BUILT_IN = ("movie", "autism")
 FORMAT = 1
 MAX_BYTES = 1_000_000
 MAX_ANALYSES = 1000
-# A rerun on a planted effect needs one score for each model, and nothing else.
-_BARE = {"explain": "none", "permutations": 0, "new_events": False, "relabellings": 0}
 _KINDS = [kind for kind, analysis in ANALYSES.items() if not analysis.takes_model]
 
 
@@ -31,6 +29,9 @@ class Data(ReadSettings):
     series: Several[str] = ()
     tables: Several[str] = ()
     participants: Several[str] = ()
+
+    def reading(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ReadSettings.model_fields))
 
 
 class Heading(Settings):
@@ -85,16 +86,33 @@ class StudyAnalysis:
     is_planted: bool = False
 
     @property
+    def kind(self) -> Analysis:
+        return ANALYSES[self.heading.kind]
+
+    @property
+    def title(self) -> str:
+        return self.heading.title or self.name
+
+    @property
+    def place(self) -> str:
+        """Its folder, within the study's."""
+        return f"analyses/{self.name}"
+
+    @property
     def planted_name(self) -> str:
         return f"{self.name}-planted"
 
+    def checked_settings(self) -> Settings:
+        return self.kind.settings(**self.settings)
+
     def recipes(self) -> list[Recipe]:
         """Its models, the main one first; none if its kind has none."""
-        kind = ANALYSES[self.heading.kind]
-        settings = kind.settings(**self.settings)
+        settings = self.checked_settings()
         if not isinstance(settings, ModelSettings):
             return []
-        return recipes_for(settings.model, settings.features, windows=kind.events == "required")
+        return recipes_for(
+            settings.model, settings.features, windows=self.kind.events == "required"
+        )
 
     def network_of(self, claim: Claim) -> Recipe | None:
         """The network whose score the claim is about, if it is about one."""
@@ -197,7 +215,7 @@ def _study(file: _File, folder: Path | None) -> Study:
 
 def _planted_rerun(analysis: StudyAnalysis, claims: list[Claim]) -> StudyAnalysis:
     """Of the networks that claims are about, each beside ridge on its features."""
-    if analysis.settings.get("bins") or not isinstance(analysis.settings.get("target", ""), str):
+    if not _has_classes(analysis.checked_settings()):
         raise InputError(f"[analysis.{analysis.name}]: planted needs one target, of classes.")
     own = [analysis.network_of(claim) for claim in claims if claim.analysis == analysis.name]
     networks = [recipe for recipe in own if recipe]
@@ -205,12 +223,14 @@ def _planted_rerun(analysis: StudyAnalysis, claims: list[Claim]) -> StudyAnalysi
         raise InputError(f"[analysis.{analysis.name}]: planted needs a claim on a network's score.")
     models = [recipe.name for recipe in networks]
     models += [f"ridge:features={'+'.join(recipe.features)}" for recipe in networks]
-    declared = ANALYSES[analysis.heading.kind].settings.model_fields
-    bare = {key: value for key, value in _BARE.items() if key in declared}
-    settings = analysis.settings | bare | {"model": list(dict.fromkeys(models))}
-    title = f"{analysis.heading.title or analysis.name}, with a planted effect"
-    heading = analysis.heading.model_copy(update={"title": title})
-    return StudyAnalysis(analysis.planted_name, heading, settings, is_planted=True)
+    settings = analysis.settings | {"model": list(dict.fromkeys(models))}
+    return replace(analysis, name=analysis.planted_name, settings=settings, is_planted=True)
+
+
+def _has_classes(settings: Settings) -> bool:
+    if isinstance(settings, PredictSettings):
+        return isinstance(settings.target, str) and not settings.bins
+    return isinstance(settings, DecodeSettings) and settings.target is None
 
 
 def _variants(name: str, table: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:

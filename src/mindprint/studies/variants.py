@@ -17,12 +17,12 @@ def analysis_table(finished: Iterable[Finished]) -> pd.DataFrame:
         if len(targets):
             places = target_places(targets["target"])
             rows += [
-                {"analysis": f"{one.title}: {row['target']}", **row[list(FINDING)]}
-                | {"report": f"{one.place}/{places[row['target']]}/report.html"}
+                {"analysis": f"{one.analysis.title}: {row['target']}", **row[list(FINDING)]}
+                | {"report": f"{one.analysis.place}/{places[row['target']]}/report.html"}
                 for _, row in targets.iterrows()
             ]
         else:
             found = finding({name: one.table(name) for name in ("scores", "verdicts")})
-            rows.append({"analysis": one.title, **found, "report": f"{one.place}/report.html"})
+            rows.append({"analysis": one.analysis.title, **found, "report": one.report})
     table = pd.DataFrame(rows, columns=["analysis", *FINDING, "report"]).dropna(subset="value")
     return with_discoveries(table.reset_index(drop=True)) if len(table) else pd.DataFrame()
