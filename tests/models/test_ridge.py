@@ -80,7 +80,7 @@ def test_features_mapped_from_disk_give_the_same_fit(monkeypatch):
     monkeypatch.setattr(arrays, "_PIECE_CELLS", 200)
     mapped, rows = arrays.allocate(*X.shape), np.arange(40)
     mapped[:] = X
-    assert isinstance(mapped, np.memmap)
+    assert not mapped.flags.owndata
     (streamed,) = RidgeRegressor().fit_together([TrainingSet(mapped, rows, y, rows)])
     np.testing.assert_allclose(
         streamed.predict(X), RidgeRegressor().fit(X, y).predict(X), atol=1e-2

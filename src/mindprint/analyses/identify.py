@@ -1,6 +1,8 @@
 """Who is who across visits or runs, and how reliable is each edge?"""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ from mindprint.features.scaling import column_means
 from mindprint.runtime.arrays import pieces
 from mindprint.runtime.limits import require_memory
 from mindprint.runtime.randomness import Stream, generator
+from mindprint.runtime.workers import parallel_map
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.measures import FisherZ, SquareRoot
 from mindprint.samples.occasions import Occasions
@@ -74,18 +77,21 @@ def identify(cohort: Cohort, *, settings: IdentifySettings) -> Result[IdentifySe
         person = people.ids[occasions.person[row]]
         people.ledger.add("filled in", reason, code="missing_features", participant_id=person)
     roots, _ = measure_people(occasions.scans, [SquareRoot()])
-    main = _match(MAIN_METHOD, _centred_by_occasion(roots, occasions.occasion), occasions)
-    finn = _match(FINN_METHOD, _as_finn(np.tanh(z)), occasions)
+    matchings = [
+        partial(_match_centred, roots, occasions),
+        partial(_match_as_finn, z, occasions),
+    ]
+    main, finn = parallel_map(call, matchings, "Matching")
     sites = np.zeros(len(people), dtype=int)
     if roles.site is not None:
         sites = pd.factorize(people.labels(roles.site))[0]
     test = _Test(occasions, sites, people.units(roles.family, sure=True), settings)
-    p_value = test.p_value(main)
+    p_value, finn_p_value = parallel_map(test.p_value, [main, finn], "Permutations")
     chance = test.chance(main)
     accuracy = test.accuracy(main.trials)
     scores = [
         *test.scores(main, "main", p_value),
-        *test.scores(finn, "comparison", test.p_value(finn)),
+        *test.scores(finn, "comparison", finn_p_value),
         (CHANCE_MODEL, "baseline", occasions.across, "accuracy", chance, chance, chance, np.nan),
         *test.scores_by_pair(main, "main"),
         *test.scores_by_pair(finn, "comparison"),
@@ -109,21 +115,6 @@ def identify(cohort: Cohort, *, settings: IdentifySettings) -> Result[IdentifySe
     return Result(analysis="identify", settings=settings, cohort=people, roles=roles, tables=tables)
 
 
-def _centred_by_occasion(X: np.ndarray, occasion: np.ndarray) -> np.ndarray:
-    """What everyone shares at a visit, such as its scanner or task, tells nobody apart."""
-    centred = np.array(X)
-    for rows in pd.Series(occasion).groupby(occasion).indices.values():
-        centred[rows] -= column_means(X[rows])
-    return np.nan_to_num(centred, copy=False)
-
-
-def _as_finn(r: np.ndarray) -> np.ndarray:
-    """Rows whose cosine is the Pearson correlation of two scans' edges."""
-    filled = np.where(np.isnan(r), column_means(r), r)
-    filled -= filled.mean(axis=1, keepdims=True)
-    return filled
-
-
 @dataclass(frozen=True, eq=False)
 class _Matches:
     """`trials` has each `scan`'s best `match` at each other occasion, and their `similarity`.
@@ -135,6 +126,22 @@ class _Matches:
     method: str
     trials: pd.DataFrame
     shares: pd.Series
+
+
+def _match_centred(roots: np.ndarray, occasions: Occasions) -> _Matches:
+    """What everyone shares at a visit, such as its scanner or task, tells nobody apart."""
+    centred = np.array(roots)
+    for rows in pd.Series(occasions.occasion).groupby(occasions.occasion).indices.values():
+        centred[rows] -= column_means(roots[rows])
+    return _match(MAIN_METHOD, np.nan_to_num(centred, copy=False), occasions)
+
+
+def _match_as_finn(z: np.ndarray, occasions: Occasions) -> _Matches:
+    """By the Pearson correlation of two scans' edges, which is the cosine of centred rows."""
+    r = np.tanh(z)
+    filled = np.where(np.isnan(r), column_means(r), r)
+    filled -= filled.mean(axis=1, keepdims=True)
+    return _match(FINN_METHOD, filled, occasions)
 
 
 def _match(method: str, points: np.ndarray, occasions: Occasions) -> _Matches:

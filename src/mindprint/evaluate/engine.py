@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import ceil
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from mindprint.pipeline.stack import Stack
 from mindprint.pipeline.stacking import fit_stack
 from mindprint.runtime.limits import require_memory
 from mindprint.runtime.progress import track
-from mindprint.runtime.workers import parallel_map
+from mindprint.runtime.workers import parallel_map, worker_count
 from mindprint.samples.samples import Samples
 
 MIN_TRAINING_SAMPLES = 4
@@ -119,12 +120,13 @@ def _fold_bytes(pipeline: Pipeline, samples: Samples, train: np.ndarray) -> int:
 
 
 def _batches(pipeline: Pipeline, samples: Samples, folds: Sequence[Fold]) -> list[Sequence[Fold]]:
-    """Folds to fit together. They never depend on the number of jobs, so nor do results."""
+    """Folds to fit together. A fold's fit is the same in any batch, but for rounding."""
     estimators = [*(part.model for part in pipeline.parts), *pipeline.steps]
     size = _MOST_STACKED_FOLDS if any(isinstance(e, FitsTogether) for e in estimators) else 1
     size = int(
         np.clip(_STACKED_BYTES // max(_fold_bytes(pipeline, samples, folds[0].train), 1), 1, size)
     )
+    size = min(size, ceil(len(folds) / worker_count()))
     return [folds[start : start + size] for start in range(0, len(folds), size)]
 
 

@@ -1,5 +1,6 @@
 """Large feature arrays, in memory or mapped from disk."""
 
+import mmap
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -25,7 +26,9 @@ def allocate(rows: int, columns: int) -> np.ndarray:
             "or point TMPDIR at a larger disk."
         )
     with tempfile.TemporaryFile() as file:
-        return np.memmap(file, dtype=np.float32, mode="w+", shape=(rows, columns))
+        file.truncate(size)
+        # Not numpy.memmap, which joblib would send to its workers by the name that this file lacks.
+        return np.frombuffer(mmap.mmap(file.fileno(), size), np.float32).reshape(rows, columns)
 
 
 def pieces(length: int, cells_each: int) -> Iterator[slice]:

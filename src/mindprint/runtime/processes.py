@@ -1,14 +1,16 @@
 """Tasks on local processes, which divide this one's cores and memory."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 from joblib import Parallel, delayed
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import LokyBackend
 
 from mindprint.runtime import children
@@ -31,14 +33,16 @@ class Processes:
             initializer=children.become_child,
             initargs=(os.getpid(),),
         )
-        parallel = Parallel(self.size, backend=backend, return_as="generator")
+        # Large arrays reach the workers as files, which in /dev/shm would take memory.
+        folder = tempfile.gettempdir()
+        parallel = Parallel(self.size, backend, return_as="generator", temp_folder=folder)
         calls = (delayed(_in_worker)(share, task, item) for item in items)
         try:
             with ExitStack() as stack:
                 with children.starting_children():
                     results = stack.enter_context(closing(parallel(calls)))
                 yield results
-        except BrokenExecutor:
+        except TerminatedWorkerError:
             raise MemoryError("A worker was killed, as a rule for want of memory.") from None
 
 

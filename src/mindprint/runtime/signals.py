@@ -28,7 +28,7 @@ class Stopping:
             self.received = number
             self._on_first()
             # The threading module takes locks, which the interrupted code may hold.
-            _thread.start_new_thread(self._insist, (number,))
+            _thread.start_new_thread(self._insist, (signal.Signals(number),))
         if self._may_raise and not is_tidying_up:
             raise KeyboardInterrupt
 
