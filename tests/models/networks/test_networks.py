@@ -1,6 +1,8 @@
 """What every network promises."""
 
+import ast
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -187,3 +189,11 @@ def test_bad_data_and_a_missing_gpu_are_explained(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match="finds no GPU"):
         brief("mlp", device="cuda").fit(X, y)
+
+
+@pytest.mark.parametrize("kind", dict.fromkeys(map(type, NETWORKS.values())))
+def test_the_documented_defaults_are_the_real_ones(kind):
+    documented = re.findall(r"^ *(\w+) : .*default (.*)$", kind.__doc__, re.MULTILINE)
+    stated = {name: ast.literal_eval(value) for name, value in documented}
+    assert "patience" in stated
+    assert stated.items() <= kind().get_params().items()

@@ -153,7 +153,7 @@ class Autoencoding(Network):
         stacked = _stack_of_one(weights)
         parts = [
             convolution.convolve(stacked, f"{name}.conv", images[None, rows], len(self.filters))[0]
-            for rows in chunks(len(images), self._floats_per_row(), images.device)
+            for rows in chunks(len(images), self._floats_per_row())
         ]
         units = torch.cat(parts).unflatten(1, (-1, self.filters[-1])).numpy()
         first, second = convolution.halves(self.filters[-1])
@@ -188,7 +188,7 @@ class Autoencoding(Network):
         impulses = torch.nn.functional.one_hot(torch.from_numpy(units), prod(shape)).float()
         stacked = _stack_of_one(weights)
         responses = np.zeros((len(units), loadings.shape[1]), np.float32)
-        for rows in chunks(len(units), self._floats_per_row(), impulses.device):
+        for rows in chunks(len(units), self._floats_per_row()):
             responses[rows] = self._deconvolve(stacked, impulses[None, rows])[0].flatten(1).numpy()
         writing = np.zeros((len(loadings), prod(shape)), np.float32)
         writing[:, units] = linear_start.least_squares(responses.T, loadings.T, 0.01).T

@@ -13,6 +13,7 @@ from mindprint.errors import InputError, choose, listing
 from mindprint.models.networks.autoencoder import LatentTransformer
 from mindprint.models.networks.layers import Initialiser, Noise, Tensors
 from mindprint.models.networks.linear_start import contrastive_spaces
+from mindprint.models.training_set import TrainingSet
 
 _SPACES = ("shared", "specific")
 
@@ -126,10 +127,11 @@ class ContrastiveVAE(LatentTransformer):
     def _means(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
         return torch.cat([self._encode(weights, space, inputs[0])[0] for space in self._kept()], -1)
 
-    def _finish(self, X: np.ndarray, y: Any) -> None:
+    def _finish(self, one: TrainingSet) -> None:
+        X = one.X[one.rows]
         self.active_latents_ = {
             "shared": self._count_active("shared", X),
-            "specific": self._count_active("specific", X[np.asarray(y, bool)]),
+            "specific": self._count_active("specific", X[np.asarray(one.y, bool)]),
         }
 
     def __sklearn_tags__(self) -> Tags:

@@ -90,7 +90,9 @@ class Network(BaseEstimator, ABC):
 
     def _learn_preprocessing(self, X: np.ndarray) -> Arrays:
         mean = X.mean(axis=0, dtype=np.float64).astype(np.float32)
-        variance = np.square(X - mean).mean(axis=0, dtype=np.float64)
+        parts = training.chunks(len(X), 4 * X.shape[1])
+        variance = sum(np.square(X[rows] - mean).sum(axis=0, dtype=np.float64) for rows in parts)
+        variance = np.divide(variance, len(X))
         blocks = self._blocks()
         for block, columns in zip(blocks, column_slices(blocks), strict=True):
             # Edges share one unit, as do latents, and one that varies more has more to tell.
@@ -109,7 +111,7 @@ class Network(BaseEstimator, ABC):
         columns = _tensor(X)
         learnt = _tensors(self.preprocessing_, columns)
         inputs = [x.new_empty(len(X), *x.shape[1:]) for x in self._preprocess(learnt, columns[:1])]
-        for rows in training.chunks(len(X), 4 * X.shape[1], columns.device):
+        for rows in training.chunks(len(X), 4 * X.shape[1]):
             for whole, part in zip(inputs, self._preprocess(learnt, columns[rows]), strict=True):
                 whole[rows] = part
         return inputs
@@ -126,7 +128,7 @@ class Network(BaseEstimator, ABC):
         self.n_epochs_ = job.epochs
         self.validation_losses_ = job.losses()
 
-    def _finish(self, X: np.ndarray, y: Any) -> None:
+    def _finish(self, one: TrainingSet) -> None:
         """Learn whatever needs the trained weights."""
 
     def _check_settings(self) -> None:
@@ -210,7 +212,7 @@ class Network(BaseEstimator, ABC):
         for one, job in zip(sets, training.train(jobs(), objective, schedule), strict=True):
             model = waiting.popleft()
             model._take_weights(job)
-            model._finish(one.X[one.rows], one.y)
+            model._finish(one)
             yield model
 
     def _checked_training_data(self, X: Any, y: Any) -> tuple[np.ndarray, Any]:

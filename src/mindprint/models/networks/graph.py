@@ -169,9 +169,10 @@ class GraphClassifier(Classifier):
                 node_embeddings.walklets, scales=self.scales, dimensions=self.scale_dimensions
             )
         regions = np.arange(self._edges()[0].size)
-        parts = []
-        for rows in chunks(len(X), 4 * X.shape[1], torch.device("cpu")):
-            parts.append(embed(self._adjacency(torch.tensor(X[rows]), regions).numpy()))
+        parts = [
+            embed(self._adjacency(torch.tensor(X[rows]), regions).numpy())
+            for rows in chunks(len(X), 4 * X.shape[1])
+        ]
         return np.concatenate(parts).reshape(len(X), -1)
 
     def _feature_columns(self, n_columns: int) -> np.ndarray:

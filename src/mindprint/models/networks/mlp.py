@@ -23,6 +23,7 @@ from mindprint.models.networks.layers import (
 )
 from mindprint.models.networks.validation import Calibration, calibrate_numbers
 from mindprint.models.networks.whitening import TOTAL_VARIANCE, Whitening
+from mindprint.models.training_set import TrainingSet
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -77,8 +78,8 @@ class _MLP(Predictor):
     def _first_weight(self) -> str:
         return "hidden0.weight" if self.layers else "output.weight"
 
-    def _finish(self, X: np.ndarray, y: Any) -> None:
-        first, _ = super()._training_inputs(X.astype(np.float32, copy=False))
+    def _finish(self, one: TrainingSet) -> None:
+        first, _ = super()._training_inputs(one.X[one.rows].astype(np.float32, copy=False))
         name = self._first_weight()
         self.weights_[name] = self._whitening.on_columns(self.weights_[name], first.numpy())
         del self._whitening

@@ -21,6 +21,7 @@ from mindprint.models.networks.validation import Calibration, Share
 
 # A CPU gains from stacking only while its models are small, and loses once they leave its cache.
 STACK_BYTES = {"cpu": 100_000_000, "cuda": 1_500_000_000}
+_CPU = torch.device("cpu")
 _CHUNK_FLOATS = 4_000_000
 # The average looks back over a quarter of the steps so far, and at most over this many.
 _AVERAGED_STEPS = 50
@@ -93,7 +94,7 @@ def find_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def chunks(n_rows: int, floats_per_row: int, device: torch.device) -> list[slice]:
+def chunks(n_rows: int, floats_per_row: int, device: torch.device = _CPU) -> list[slice]:
     """Runs of rows whose activations stay in a CPU's cache, or keep a GPU busy."""
     size = max(1, _CHUNK_FLOATS * (1 if device.type == "cpu" else 32) // floats_per_row)
     return [slice(start, start + size) for start in range(0, n_rows, size)]
@@ -176,6 +177,8 @@ class _Stack:
         ]
         for job in jobs:
             job.table = []
+        # Fresh memory for each batch would cost more than filling it.
+        self.buffers = [part.new_empty(0) for part in self.table]
         self.weights: Tensors = {}
         for name in jobs[0].weights:
             stacked = np.stack([model.job.weights[name] for model in self.models])
@@ -207,9 +210,12 @@ class _Stack:
         return self.steps % ceil(len(job.shares[0].trained) / self.batch_size) == 0
 
     def batch(self, rows: np.ndarray) -> tuple[list[Tensor], Tensor]:
-        """The inputs and targets of rows that are (model, row)."""
+        """The inputs and targets of rows that are (model, row), until the next call."""
         index = torch.from_numpy(rows.ravel()).to(self.schedule.device)
-        *inputs, y = (part.index_select(0, index).unflatten(0, rows.shape) for part in self.table)
+        *inputs, y = (
+            torch.index_select(part, 0, index, out=buffer.resize_(0)).unflatten(0, rows.shape)
+            for part, buffer in zip(self.table, self.buffers, strict=True)
+        )
         return inputs, y
 
     def descend(self) -> None:
@@ -277,7 +283,7 @@ class _Stack:
         own = {name: average[position, None] for name, average in self.averages.items()}
         for part in chunks(len(rows), self.schedule.floats_per_row, self.schedule.device):
             inputs, y = self.batch(rows[None, part])
-            yield self.objective.outputs(own, inputs, y)[0], y[0]
+            yield self.objective.outputs(own, inputs, y)[0], y[0].clone()
 
     def require_finite(self, tensors: Iterable[Tensor]) -> None:
         if not all(tensor.isfinite().all() for tensor in tensors):

@@ -93,8 +93,8 @@ class VAE(LatentTransformer):
     def _means(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
         return self._encode(weights, "encoder", inputs[0])[0]
 
-    def _finish(self, X: np.ndarray, y: Any) -> None:
-        self.active_latents_ = {"latent": self._count_active("encoder", X)}
+    def _finish(self, one: TrainingSet) -> None:
+        self.active_latents_ = {"latent": self._count_active("encoder", one.X[one.rows])}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -163,6 +163,9 @@ class VAEClassifier(Classifier, Autoencoding):
     """
 
     epochs: int = 10
+    # Restated, since a dataclass would take the defaults of its first base.
+    patience: int | None = None
+    weight_decay: float = 0.0
     filters: tuple[int, ...] = (32, 64)
     decoder_filters: tuple[int, ...] = (64, 32)
     hidden: int = 32
@@ -180,16 +183,15 @@ class VAEClassifier(Classifier, Autoencoding):
         latents = encoder.transform(X)
         centred = latents - latents.mean(axis=0)
         # Each latent weighs by how far it moves the scans, so one that holds noise weighs little.
-        covariances = (centred.T @ (X - encoder.preprocessing_["mean"])) * encoder.preprocessing_[
-            "gain"
-        ]
+        learnt = encoder.preprocessing_
+        covariances = (centred.T @ (X - learnt["mean"])) * learnt["gain"]
         scale = np.linalg.norm(covariances, axis=1) / (np.square(centred).sum(axis=0) + 1e-6)
         head = RidgeClassifier().fit(latents * scale, y, groups)
         self.weights_ = encoder.weights_ | {
             "output.weight": (head.coef_ * scale).T.astype(np.float32, order="C"),
             "output.bias": (head.intercept_ - head.coef_ @ head.mean_).astype(np.float32),
         }
-        self.preprocessing_ = encoder.preprocessing_
+        self.preprocessing_ = learnt
         self.active_latents_ = encoder.active_latents_
         self.n_epochs_ = encoder.n_epochs_
         self.validation_losses_ = encoder.validation_losses_
