@@ -47,7 +47,11 @@ class Stopping:
         """An interrupt is lost if it lands in a finaliser, or in a library's bare `except`."""
         for _ in range(round(_PATIENCE_S / _REPEAT_S)):
             time.sleep(_REPEAT_S)
-            _thread.interrupt_main(number)
+            if sys.platform == "win32":
+                _thread.interrupt_main(number)
+            else:
+                # Only a real signal also ends a wait.
+                os.kill(os.getpid(), number)
         os._exit(128 + number)
 
 
