@@ -1,10 +1,11 @@
 """What the default models score on the public data: python -m benchmarks.accuracy [PART...]
 
-The parts are connectivity, stacks and borrowing; by default all.
+The parts are connectivity, stacks, borrowing and pain; by default all.
 """
 
 import sys
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ import pandas as pd
 
 import mindprint
 from benchmarks.harness import DATA
+from mindprint.analyses.decode import decoding_scores
+from mindprint.analyses.settings import DecodeSettings
 from mindprint.report.pages.wording import pick, with_interval
 from mindprint.runtime.caching import caching
 
@@ -41,6 +44,7 @@ STACKS = {
 QUICK = {"permutations": 0, "explain": "none"}
 FOLDER = DATA / "abide"
 LEAST_SITE = 40
+PAIN_DRAWS = 20
 
 
 def score_rows(cohort: mindprint.Cohort, analyses: dict[str, dict[str, Any]]) -> None:
@@ -86,7 +90,24 @@ def borrowing() -> None:
     print("| mean |", " | ".join(f"{value:.3f}" for value in pd.DataFrame(found).mean(axis=1)), "|")
 
 
-PARTS = {"connectivity": connectivity, "stacks": stacks, "borrowing": borrowing}
+def pain() -> None:
+    """Mean within-person r with the ratings, in everyone and over random draws of fewer people."""
+    cohort = mindprint.load(DATA / "pain" / "mist122")
+    events = pd.read_csv(DATA / "pain" / "events.tsv", sep="\t")
+    for runs, people in product(([1, 3, 7], [3, 7]), (33, 16, 8)):
+        rng = np.random.default_rng(0)
+        found = []
+        for seed in range(PAIN_DRAWS):
+            own = cohort.take(np.sort(rng.permutation(len(cohort))[:people]))
+            trials = events[events["run"].isin(runs) & events["participant_id"].isin(own.ids)]
+            settings = DecodeSettings(target="rating", states="heat", tr=2, seed=seed)
+            scores = pick(decoding_scores(own, trials, settings), metric="r_within_person")
+            found.append(scores.set_index("model")["value"])
+        summary = pd.DataFrame(found).agg(["mean", "min", "max"]).round(3)
+        print(f"runs {runs}, {people} people: {summary.to_dict('list')}", flush=True)
+
+
+PARTS = {part.__name__: part for part in (connectivity, stacks, borrowing, pain)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -126,6 +126,35 @@ def test_gaps_and_constant_ratings_are_left_out_with_a_ledger_row():
     assert (counts["constant_target"], counts["event_without_value"]) == (1, 15)
 
 
+def test_folds_are_dealt_among_the_people_who_can_be_scored():
+    rating = EVENTS["rating"].mask(EVENTS["participant_id"] > 6, 5)
+    result = mindprint.decode(COHORT, EVENTS.assign(rating=rating), **QUICK, family="none")
+    assert result.predictions.groupby("fold")["participant_id"].nunique().tolist() == [2, 2, 2]
+
+
+def test_a_group_is_scored_within_its_people_and_an_event_is_not_scored(tmp_path):
+    cohort = with_columns(COHORT, half=np.where(np.arange(15) < 8, "first", "second"))
+    result = mindprint.decode(cohort, EVENTS, **QUICK, by="half")
+    groups = result.group_scores.query("metric != 'mae'")
+    assert groups[["by", "metric"]].drop_duplicates().to_numpy().tolist() == [
+        ["half", "r_within_person"]
+    ]
+    each = own_r(result.predictions.query("model == 'template'"))[cohort.ids]
+    np.testing.assert_allclose(groups["value"], [each.iloc[:8].mean(), each.iloc[8:].mean()])
+    mindprint.save(result, tmp_path / "out")
+    assert (tmp_path / "out" / "figures" / "groups_1.svg").exists()
+
+
+def test_a_number_per_run_is_refused_with_a_way_to_decode_it(real_data):
+    events = pd.read_csv(real_data / "pain" / "events.tsv", sep="\t").query("trial_type == 'heat'")
+    cohort = mindprint.load(real_data / "pain" / "mist122").take(np.arange(4))
+    arguments = (cohort, events.assign(rating=events["run"]))
+    with pytest.raises(InputError, match=r"only between runs.*--model ridge --features series"):
+        mindprint.decode(*arguments, tr=2, **QUICK)
+    result = mindprint.decode(*arguments, tr=2, model="ridge", features="series", **QUICK)
+    assert result.predictions["prediction"].std() > 0
+
+
 @pytest.mark.parametrize(
     ("events", "settings", "message"),
     [
@@ -133,6 +162,7 @@ def test_gaps_and_constant_ratings_are_left_out_with_a_ledger_row():
         (EVENTS.drop(columns="rating"), {}, "has no others"),
         (EVENTS.assign(rating="high"), {}, "--state-column rating"),
         (EVENTS.assign(rating=EVENTS["participant_id"]), {}, "use predict"),
+        (EVENTS, {"positive": "A"}, "--positive names a state"),
         (EVENTS, {"model": "logistic"}, "does not predict a numeric target"),
     ],
 )

@@ -27,6 +27,7 @@ from mindprint.evaluate.event_design import (
 )
 from mindprint.evaluate.event_numbers import (
     number_column,
+    require_change_within_runs,
     scorable_numbers,
     states_with_numbers,
     within_person,
@@ -120,6 +121,8 @@ class _Decoding:
         self.measured, self.kept, self.target = self._windows_and_target(events)
         self.windows = windows = self.measured.take(self.kept)
         self.units = windows.info.groups
+        # Only the people who have a window to score are dealt into folds.
+        self.present = np.unique(windows.person)
         leaks_timing = settings.leak in ("time-locked", "time-locked-noise")
         self.is_time_locked = leaks_timing or settings.isfc_reference == "time-locked"
         self.samples = cache(self._measure)
@@ -133,7 +136,9 @@ class _Decoding:
                 settings.seed,
             )
         else:
-            of_people = splitting_of(settings).scheme(cohort, self.people, None, settings.seed)
+            of_people = splitting_of(settings).scheme(
+                cohort.take(self.present), self.people.take(self.present), None, settings.seed
+            )
             self.scheme = self._of_windows(of_people)
         self.supervised = Supervised(cohort, settings, self.target, self.scheme, windows.names())
         tested = self.units[self.scheme.tested]
@@ -149,7 +154,8 @@ class _Decoding:
             name = number_column(events, settings.target)
             events = replace(events, ledger=Ledger()).of_states(states_with_numbers(events, name))
             self.cohort.ledger.entries.extend(events.ledger.entries)
-        tail_s = _RESPONSE_TAIL_S if TrialSeries() in self.recipes[0].measures else 0
+        takes_trials = TrialSeries() in self.recipes[0].measures
+        tail_s = _RESPONSE_TAIL_S if takes_trials else 0
         spec = WindowSpec.of(self.cohort, events, settings.lag, settings.window, tail_s)
         windows = Windows.of(self.cohort, events, spec, self.people)
         if settings.target is None:
@@ -161,6 +167,8 @@ class _Decoding:
             raise InputError(
                 f"{name} varies within nobody's events. For one value a person, use predict."
             )
+        if takes_trials:
+            require_change_within_runs(windows.take(rows), values[rows], name)
         return windows, rows, Target(name, values[rows])
 
     def scores(self) -> pd.DataFrame:
@@ -245,7 +253,7 @@ class _Decoding:
         return replace(real, info=info), replace(shifted, info=replace(info, unshifted=unshifted))
 
     def _of_windows(self, of_people: Scheme) -> Scheme:
-        person = self.windows.person
+        person = np.searchsorted(self.present, self.windows.person)
 
         def windows_of(people: np.ndarray) -> np.ndarray:
             return np.flatnonzero(np.isin(person, people))
@@ -318,7 +326,7 @@ class _Decoding:
         seed = self.settings.seed
         people = [fold for fold in self.scheme.folds if fold.repeat == 0]
         if len(people) > _MOST_PERSON_FOLDS:
-            units = self.people.groups
+            units = self.people.groups[self.present]
             five = named_scheme("kfold:5", units, 0 * units, None, seed)
             people = list(self._of_windows(five).folds)
         folds = event_splits.new_event_folds(people, self.windows, design, self.settings.gap)

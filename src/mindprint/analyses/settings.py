@@ -279,6 +279,12 @@ class DecodeSettings(SupervisedSettings):
     ] = None
     """Break a rule of evidence on purpose, for teaching."""
 
+    @model_validator(mode="after")
+    def _numbers_have_no_classes(self) -> Self:
+        if self.target is not None and self.positive is not None:
+            raise ValueError("--positive names a state, and --target decodes a number instead")
+        return self
+
 
 class ApplySettings(PeopleSettings):
     purpose = Purpose.QUESTION

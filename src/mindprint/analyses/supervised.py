@@ -197,8 +197,9 @@ class Supervised:
         samples = main.samples
         seed = self.settings.seed
         groupings = {}
-        event = samples.info.event
         # Events that are only counted in each person's own order have no score of their own.
+        # Nor has one of numbers, which are scored across each person's events.
+        event = samples.info.event if self.target.classes else None
         if event is not None and len(np.unique(event)) == self.names["event"].nunique():
             groupings["event"] = self.names["event"].to_numpy()
         for column in map(self.cohort.labels, grouped_by):

@@ -54,6 +54,15 @@ def scorable_numbers(windows: Windows, name: str) -> np.ndarray:
     return np.where(varies, values, np.nan)
 
 
+def require_change_within_runs(windows: Windows, values: np.ndarray, name: str) -> None:
+    """For features that are each window's departure from its run's mean window."""
+    if pd.Series(values).groupby(windows.info.run).nunique().max() == 1:
+        raise InputError(
+            f"{name} differs only between runs, and the decoder compares the events within a run. "
+            "To compare runs, pass --model ridge --features series."
+        )
+
+
 def within_person(held: HeldOut, person: np.ndarray) -> HeldOut:
     """Predicted numbers, to be scored within each sample's `person`. States stay pooled."""
     return held if held.is_classes else replace(held, person=person[held.rows])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mindprint.evaluate.engine import cross_validate
 from mindprint.evaluate.held_out import HeldOut
-from mindprint.evaluate.metrics import CHANCE_LEVELS
+from mindprint.evaluate.metrics import CHANCE_LEVELS, plain_metric
 from mindprint.evaluate.scoring import Resamples, main_metric, resample, score_rows
 from mindprint.evaluate.splits import Scheme, assign_folds
 from mindprint.evaluate.targets import Target
@@ -103,9 +103,9 @@ def group_table(
                 part = one.held.take(codes == code)
                 if len(np.unique(units[part.rows])) < _LEAST_GROUP_SIZE:
                     continue
-                metrics = ["accuracy", "auc"] if part.is_classes else ["r", "mae"]
+                metrics = ["accuracy", "auc"] if part.is_classes else [group_r(part), "mae"]
                 if np.ptp(part.truth) == 0:
-                    metrics = [name for name in metrics if name not in CHANCE_LEVELS]
+                    metrics = [name for name in metrics if plain_metric(name) not in CHANCE_LEVELS]
                 drawn = resample(units[part.rows], one.resamples.crossed, seed)
                 about = {
                     "model": one.model,
@@ -117,6 +117,11 @@ def group_table(
                 rows += score_rows(part, drawn, metrics, **about)
     columns = ["model", "scheme", "by", "group", "n", "metric", "value", "ci_low", "ci_high"]
     return pd.DataFrame(rows, columns=columns).dropna(subset="value")
+
+
+def group_r(held: HeldOut) -> str:
+    """A number per event is correlated within each person, in a group as in the whole."""
+    return "r" if held.person is None else main_metric(held)
 
 
 def learning_curve(

@@ -11,6 +11,8 @@ from mindprint.models.base import LinearModel, RegressorFromLogits
 from mindprint.models.window_noise import as_columns, as_windows, noise_axes, temporal_covariance
 
 _SHRINKAGE = 0.35
+# Whitening in time lifts quick changes, whose weights few windows cannot learn.
+_FULLY_WHITENED_WINDOWS = 750
 # How much the template keeps of its strongest time courses. The rest is nearly all noise.
 _COURSE_WEIGHTS = (1.0, 0.75, 0.25)
 _ODDS_OF_A_SOUND_RUN = 2.0
@@ -49,7 +51,10 @@ class TrialRegressor(RegressorFromLogits, LinearModel):
         windows = as_windows(X, self.n_regions)
         values, axes = noise_axes(windows.reshape(-1, windows.shape[2]))
         over_regions = axes / np.sqrt((1 - _SHRINKAGE) * values + _SHRINKAGE)
-        over_time = matrix_function(temporal_covariance(windows), lambda v: v**-0.5)
+        firmness = min(len(y) / _FULLY_WHITENED_WINDOWS, 1)
+        over_time = matrix_function(
+            temporal_covariance(windows), lambda v: (firmness * v + 1 - firmness) ** -0.5
+        )
         white = over_time @ windows @ over_regions
         by_run = (members * y.astype(X.dtype)) @ white.reshape(len(y), -1)
         by_run = by_run.reshape(-1, *white.shape[1:])

@@ -6,6 +6,7 @@ from mindprint import plots
 from mindprint.analyses.results import Application
 from mindprint.evaluate.metric_names import METRIC_NAMES
 from mindprint.evaluate.scoring import main_metric
+from mindprint.evaluate.tables import group_r
 from mindprint.evaluate.verdicts import LEVEL
 from mindprint.report.drawing import drawn
 from mindprint.report.manuscript.prediction import scoring_sentences
@@ -82,7 +83,7 @@ def _methods(result: Application) -> dict[str, list[str]]:
 def _by_group(result: Application) -> list[Item]:
     if "group_scores" not in result.tables:
         return []
-    metric = "r" if result.applied.classes is None else "auc"
+    metric = group_r(result.scored[0].held) if result.applied.classes is None else "auc"
     return shown.group_charts(result, metric, None)
 
 

@@ -41,7 +41,6 @@ def page(result: Decoding) -> Page:
     settings = result.settings
     states = result.target.classes
     charted = "accuracy" if states else _metric(result)
-    by_group = "accuracy" if states else "r"
     chance = 1 / len(states) if states else 0
     sections = [
         *section("Scores", _scores(result, charted), comparison_table(result)),
@@ -54,7 +53,7 @@ def page(result: Decoding) -> Page:
         ),
         *section(
             "Scores by event and group",
-            shown.group_charts(result, by_group, chance, _SCHEMES),
+            shown.group_charts(result, charted, chance, _SCHEMES),
             Table(result.events, "The events, in seconds.", "events.tsv"),
         ),
         *explanation_sections(result),
