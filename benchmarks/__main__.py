@@ -19,6 +19,7 @@ MODULES = (
     "recognition",
     "commands",
     "decoding",
+    "shared_machine",
     "scale",
 )
 
