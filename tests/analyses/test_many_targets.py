@@ -238,3 +238,12 @@ def test_a_study_sets_its_analyses_and_their_targets_side_by_side(data):
     assert all((data / "out" / report).is_file() for report in table["report"])
     assert "Side by side" in outcome.report.read_text()
     assert len(mindprint.plots.targets(data / "out", metric="auc", added=True).numbers) == 2
+
+
+def test_a_targets_verdict_names_all_its_shuffles(monkeypatch):
+    monkeypatch.setattr("mindprint.stats.sequential._STEPS", 40)
+    settings = {"cv": "kfold:3", "permutations": 1000, "explain": "none"}
+    result = mindprint.predict(COHORT, target="group,noise_1", **settings)
+    count = result.targets["permutations"][0]
+    assert count > 1000
+    assert result.by_target["group"].verdicts["test"][0].startswith(f"{count:,} permutations")

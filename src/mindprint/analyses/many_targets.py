@@ -257,7 +257,7 @@ def _corrected(part: Result[Any], row: Any, table: pd.DataFrame) -> Result[Any]:
         place = verdicts.index[verdicts["question"] == question][0]
         test = str(verdicts.loc[place, "test"])
         if question == "above_chance":
-            test = test.replace(str(part.shuffles), str(row["permutations"]), 1)
+            test = test.replace(f"{part.shuffles:,}", f"{row['permutations']:,}", 1)
         among = table[f"{prefix}q_value"].count()
         test += f" (q = {row[f'{prefix}q_value']:.2g} over {among} targets)"
         values = [row[f"{prefix}answer"], row[f"{prefix}p_value"], test]
