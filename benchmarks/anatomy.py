@@ -67,7 +67,9 @@ def tests() -> Iterator[str]:
         return np.array([fisher_z(pearson(one)) for one in planted], np.float32)
 
     def passing(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
-        table = network_patterns(X, index, Outcomes.of(Target("y", y * 1.0), info, 1000, 0))
+        table = network_patterns(
+            X.__getitem__, index, Outcomes.of(Target("y", y * 1.0), info, 1000, 0)
+        )
         return table.loc[table["p_value"] <= 0.05, ["network_a", "network_b"]]
 
     def draws(planted: np.ndarray) -> Iterator[pd.DataFrame]:

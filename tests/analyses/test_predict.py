@@ -214,8 +214,10 @@ def test_features_that_outgrow_memory_give_the_same_predictions(monkeypatch):
     np.testing.assert_allclose(
         mapped.predictions["score"], expected.predictions["score"], atol=1e-3
     )
-    assert mapped.attributions["region_b"].isna().all()
-    assert mapped.ledger["reason"].str.contains("would not fit in memory").any()
+    assert mapped.explanations[0].edges is None
+    assert "no_edge_attributions" in set(mapped.ledger["code"])
+    ours, theirs = (one.explanations[0].edge_table["importance"] for one in (mapped, expected))
+    assert ours.corr(theirs) > 0.8
 
 
 def test_abide(real_data):

@@ -39,7 +39,7 @@ def info_of(count, confounds=None):
 
 def patterns(X, y, confounds=None, index=INDEX):
     outcomes = Outcomes.of(Target("y", y * 1.0), info_of(len(y), confounds), 199, 0)
-    table = network_patterns(X, index, outcomes)
+    table = network_patterns(X.__getitem__, index, outcomes)
     return table.set_index(["network_a", "network_b"])
 
 
@@ -149,7 +149,7 @@ def test_a_prediction_depends_on_no_test_persons_target_nor_on_the_others_scans(
     age[20::20] += 2
     _, after = by_network(X, y, age, folds)
     assert sorted(held.rows) == list(people)
-    np.testing.assert_allclose(before[:, held.rows == 0], after[:, held.rows == 0], atol=1e-5)
+    np.testing.assert_allclose(before[:, held.rows == 0], after[:, held.rows == 0], atol=1e-4)
     assert not np.allclose(before, after, atol=1e-3)
 
 

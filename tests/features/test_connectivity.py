@@ -64,3 +64,11 @@ def test_eigenvectors_are_rotated_onto_the_template():
 def test_a_shift_is_never_small(fraction):
     moved = shift(np.arange(100.0)[:, None], fraction, 10)
     assert 10 <= moved[0, 0] <= 90
+
+
+def test_the_root_from_volumes_equals_the_root_from_regions():
+    series = np.random.default_rng(0).normal(size=(20, 45)).astype(np.float32) + 1000
+    series[3] = series[:, 7] = np.nan
+    expected = connectivity.square_root(connectivity.pearson(series))
+    np.testing.assert_allclose(connectivity.root_of_series(series), expected, atol=1e-6)
+    assert np.isnan(expected).sum() == 44

@@ -5,7 +5,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mindprint import CPM, RidgeClassifier, RidgeRegressor, TemplateDecoder
 from mindprint.features.scaling import FillMissing, Rescale
-from mindprint.models import ridge_solver
+from mindprint.models import ridge_solver, shared_columns
 from mindprint.models.training_set import Nulls, TrainingSet
 from mindprint.runtime import arrays
 
@@ -104,3 +104,69 @@ def test_the_gpu_agrees_with_the_processor(monkeypatch):
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.fixture
+def biobank(monkeypatch):
+    """More samples than columns, and more columns than probes; with gaps and outliers."""
+    monkeypatch.setattr(ridge_solver, "LARGE", 100)
+    monkeypatch.setattr(arrays, "_PIECE_CELLS", 2**15)
+    X, y = problem(900, 600)
+    X[::50] *= 4
+    X[[3, 850], [1, 2]] = np.nan
+    return X, y + X[:, 3:40].sum(axis=1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_biobanks_weights_are_exact_with_a_nuisance_design(biobank, dtype):
+    X, y = biobank
+    rows, design = np.arange(800), np.c_[np.ones(800), X[:800, 5] + y[:800]]
+    sets = [TrainingSet(X.astype(dtype), rows, y[:800], rows, design[:, 1:])]
+    (model,) = RidgeRegressor().fit_together(sets)
+    filled = np.where(np.isnan(X), np.nanmean(X[:800], axis=0), X)[:800]
+    left = filled - design @ np.linalg.lstsq(design, filled)[0]
+    expected = Ridge(alpha_of(model, left)).fit(left, y[:800])
+    np.testing.assert_allclose(model.coef_[0], expected.coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize("family_size", [1, 3])
+def test_a_biobanks_held_out_outputs_are_near_the_exact_ones_and_do_not_flatter(
+    biobank, monkeypatch, family_size
+):
+    X, y = biobank
+    groups = np.arange(900) // family_size
+    X, y = X + 2 * X[groups], y + 2 * y[groups]
+    probed = RidgeRegressor().fit(X, y, groups)
+    monkeypatch.setattr(ridge_solver, "_LEAST_PROBES", 10**6)
+    exact = RidgeRegressor().fit(X, y, groups)
+    ours, theirs = probed.held_out_[:, 0], exact.held_out_[:, 0]
+    assert probed.penalty_ == exact.penalty_
+    assert 0.99 < np.corrcoef(ours, theirs)[0, 1] < 1 - 1e-9
+    assert np.corrcoef(ours, y)[0, 1] == pytest.approx(np.corrcoef(theirs, y)[0, 1], abs=0.01)
+
+
+def test_in_a_biobank_each_shuffle_is_a_complete_refit(biobank):
+    X, y = biobank
+    y, rows = 1 * (y > np.median(y)), np.arange(800)
+    shuffled = np.stack([y[:800][::-1], y[:800]])
+    sets, nulls = [TrainingSet(X, rows, y[:800], rows)], [Nulls(shuffled, X, np.arange(800, 900))]
+    ((_, outputs),) = RidgeClassifier().fit_nulls(sets, nulls)
+    for labels, found in zip(shuffled, outputs, strict=True):
+        expected = RidgeClassifier().fit(X[:800], labels).predict_proba(X[800:])
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_streamed_columns_and_the_shared_gram_matrix_give_the_same_shuffles(monkeypatch):
+    X, y = problem(40, 300)
+    X[[3, 35], [1, 200]] = np.nan
+    rows, shuffled = np.arange(30), y[None, :30][:, ::-1]
+
+    def outputs(nulls):
+        sets = [TrainingSet(X, rows, y[:30], rows)]
+        return next(RidgeRegressor().fit_nulls(sets, [nulls]))[1]
+
+    expected = outputs(Nulls(shuffled, X[30:]))
+    monkeypatch.setattr(shared_columns, "_MOST_COPIED_CELLS", 0)
+    monkeypatch.setattr(shared_columns, "_STREAMED_COLUMNS", 64)
+    np.testing.assert_allclose(outputs(Nulls(shuffled, X[30:])), expected)
+    np.testing.assert_allclose(outputs(Nulls(shuffled, X, np.arange(30, 40))), expected)

@@ -38,9 +38,7 @@ from mindprint.evaluate.target_lists import listed_targets, sole_target
 from mindprint.evaluate.targets import Target, cut_at
 from mindprint.evaluate.validation import SCHEME, validate
 from mindprint.evaluate.verdicts import Verdict, verdict_table
-from mindprint.evaluate.window_tests import (
-    external_verdict,
-)
+from mindprint.evaluate.window_tests import external_verdict
 from mindprint.explain.attribution import Explainer
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.fingerprints import Explanation, gather

@@ -403,7 +403,7 @@ class _Comparing:
         if part.subset == EVERYONE and len(networks.names) > 1 and index.is_edge.any():
             tested = Target(self.target.name, question.tested.astype(float))
             outcomes = Outcomes.of(tested, people, self.settings.permutations, self.settings.seed)
-            tables["networks"] = network_patterns(X, networks, outcomes).assign(
+            tables["networks"] = network_patterns(X.__getitem__, networks, outcomes).assign(
                 outcome=question.first
             )
         for name, table in tables.items():

@@ -67,6 +67,7 @@ from mindprint.explain.source_scores import SourceScores
 from mindprint.explain.sources import split_explanations
 from mindprint.features.connectivity import KINDS
 from mindprint.features.layout import column_slices
+from mindprint.models.ridge_solver import working_bytes
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.limits import require_memory
@@ -74,7 +75,7 @@ from mindprint.samples.measures import Measure, WholeSeries, person_measures
 from mindprint.samples.people import measure_people
 from mindprint.samples.run_grid import RunGrid
 from mindprint.samples.samples import SampleInfo, Samples
-from mindprint.samples.sources import Source, SourceSamples, measure_sources
+from mindprint.samples.sources import Source, measure_sources
 from mindprint.samples.visits import require_subtractable
 from mindprint.samples.window_measures import window_measures
 from mindprint.samples.window_plan import WindowSpec
@@ -247,7 +248,9 @@ class _Predicting:
         people = len(self.cohort)
         edges = sum(len(regions) ** 2 // 2 for regions in self.cohort.regions.values())
         require_memory(
-            16 * people**2 + 60 * sum(tested) * self.permutations + 16 * max(tested) * edges,
+            working_bytes(people, edges)
+            + 100 * sum(tested) * self.permutations
+            + 12 * max(tested) * edges,
             f"Predicting {people:,} people from {edges:,} edges",
             "Use fewer people, regions or permutations, or more folds.",
         )
@@ -352,13 +355,8 @@ class _Predicting:
         first = parts[0]
         if first is None or not of_scans or self.settings.leak:
             return tables
-
-        def measure(measures: tuple[Measure, ...]) -> Samples:
-            samples = self.samples(measures)
-            return samples.parts[0] if isinstance(samples, SourceSamples) else samples
-
         return tables | first.supervised.carrier_tables(
-            first.candidate, first.final, first.own(held), of_scans[0], measure, self.permutations
+            first.candidate, first.final, first.own(held), of_scans[0], self.permutations
         )
 
     def _measure(self, measures: tuple[Measure, ...]) -> Samples:

@@ -1,7 +1,7 @@
 """Do these people fall into subtypes, or are they one population?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -76,7 +76,8 @@ def subtype(cohort: Cohort, *, settings: SubtypeSettings) -> Result[SubtypeSetti
     measured = Samples(*measure_people(cohort, [FisherZ()]), SampleInfo.of(cohort, roles))
     measured.note_gaps(cohort.ledger)
     X = cleaning_of(settings, roles).of_everyone(measured.X, measured.info)
-    clustered = Samples(X, measured.layout, measured.info).take(np.flatnonzero(~is_control))
+    cleaned = replace(measured, X=X)
+    clustered = cleaned.take(np.flatnonzero(~is_control))
     confounds = clustered.info.confounds
     if (settings.site or "").casefold() != NONE:
         named = protocol_columns(cohort).drop(columns=list(confounds), errors="ignore")
@@ -96,7 +97,7 @@ def subtype(cohort: Cohort, *, settings: SubtypeSettings) -> Result[SubtypeSetti
         "subtypes": subtypes,
         "cluster_evidence": evidence,
         "subtype_map": subtypes.assign(axis_1=first_axis, axis_2=second_axis),
-        **_describe(cohort, Samples(X, measured.layout, measured.info), group, settings.seed),
+        **_describe(cohort, cleaned, group, settings.seed),
         "subtype_traits": trait_table(traits, found),
         **motion_tables(cohort),
     }

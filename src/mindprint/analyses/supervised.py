@@ -1,6 +1,6 @@
 """What `predict` and `decode` share: cross-validating recipes, explaining them, and the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -52,7 +52,8 @@ from mindprint.explain.tables import explanation_tables, explanations_of
 from mindprint.features.layout import Layout
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
-from mindprint.samples.measures import FisherZ, Measure
+from mindprint.samples.measures import FisherZ
+from mindprint.samples.people import layout_of, measure_afresh, measure_people
 from mindprint.samples.samples import Samples
 from mindprint.saving.encoding import as_stored
 from mindprint.saving.signatures import Signatures
@@ -234,7 +235,6 @@ class Supervised:
         final: FittedPipeline,
         held: HeldOut,
         explanation: Explanation,
-        measure: Callable[[tuple[Measure, ...]], Samples],
         permutations: int,
     ) -> Tables:
         """The edges and networks that follow the target, and what each network predicts."""
@@ -248,15 +248,19 @@ class Supervised:
         if not has_networks(self._anatomy):
             return tables
         # A Fisher z is about its two regions alone, while the models' features mix in the others.
-        plain = measure((FisherZ(),))
-        networks = self._networks(plain)
-        tables["networks"] = network_patterns(plain.X, networks, outcomes)
-        has_edges = all(block.is_edges for block in main.samples.layout)
-        return tables | self.network_scores(main.samples if has_edges else plain, held)
+        plain = (FisherZ(),)
+        networks = self._networks(layout_of(self.cohort, plain))
+        tables["networks"] = network_patterns(
+            lambda rows: measure_afresh(self.cohort.take(rows), plain), networks, outcomes
+        )
+        samples = main.samples
+        if not all(block.is_edges for block in samples.layout):
+            samples = Samples(*measure_people(self.cohort, plain), samples.info)
+        return tables | self.network_scores(samples, held)
 
     def network_scores(self, samples: Samples, held: HeldOut) -> Tables:
         """Nothing, where the regions are in too few or too many networks to compare."""
-        networks = self._networks(samples)
+        networks = self._networks(samples.layout)
         if not 1 < len(networks.names) <= MOST_NETWORKS:
             return {}
         folds = [fold for fold in self.scheme.folds if fold.repeat == 0]
@@ -269,8 +273,8 @@ class Supervised:
     def _anatomy(self) -> pd.DataFrame:
         return anatomy_of(self.cohort, self.settings)
 
-    def _networks(self, samples: Samples) -> NetworkIndex:
-        return NetworkIndex(FeatureIndex(samples.layout, self.cohort.regions), self._anatomy)
+    def _networks(self, layout: Layout) -> NetworkIndex:
+        return NetworkIndex(FeatureIndex(layout, self.cohort.regions), self._anatomy)
 
     def final_fit(self, candidate: Candidate) -> FittedPipeline:
         return engine.fit_on_everyone(

@@ -279,9 +279,8 @@ class Cohort:
         found = {pair for p in cohort.parcellations for pair in find_duplicates(p)}
         by_person = [name for name, table in self.tables.items() if not is_by_visit(table)]
         found |= {pair for name in by_person for pair in repeated_rows(cohort.table(name))}
-        duplicates = tuple(
-            (cohort.ids[first], cohort.ids[second]) for first, second in sorted(found)
-        )
+        ids = cohort.ids
+        duplicates = tuple((ids[first], ids[second]) for first, second in sorted(found))
         for first, second in duplicates:
             reason = f"duplicate of the data of {first}; the two stay on one side of every split"
             cohort.ledger.add("noted", reason, code="same_person", participant_id=second)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mindprint.cohort.regions import Regions
+from mindprint.runtime.shelving import Shelf
 
 # A scan for each person, or None.
 Arrays = Iterable[np.ndarray | None]
@@ -37,6 +38,12 @@ class Run:
     def take_regions(self, columns: Sequence[int] | np.ndarray) -> "Run":
         values = self.values[:, columns]
         return replace(self, values=values[columns] if self.is_matrix else values)
+
+    def shelved(self, shelf: Shelf, source: "Run") -> "Run":
+        """With its values on the shelf, unless they are still those of its `source`."""
+        if self.values is source.values:
+            return self
+        return replace(self, values=shelf.put(self.values))
 
 
 def mean_displacement(runs: Sequence[Run]) -> float:
@@ -86,7 +93,11 @@ class Parcellation:
 
     def map_runs(self, change: Callable[[int, Run], Run]) -> "Parcellation":
         """Replace each run by `change(person's position, run)`."""
-        runs = tuple(tuple(change(i, run) for run in own) for i, own in enumerate(self.runs))
+        shelf = Shelf()
+        runs = tuple(
+            tuple(change(person, run).shelved(shelf, run) for run in own)
+            for person, own in enumerate(self.runs)
+        )
         return replace(self, runs=runs)
 
     def take_regions(self, columns: Sequence[int] | np.ndarray) -> "Parcellation":

@@ -8,6 +8,7 @@ import numpy as np
 from mindprint.cohort.ledger import Ledger
 from mindprint.cohort.scans import Parcellation, Run
 from mindprint.errors import InputError
+from mindprint.runtime.shelving import Shelf
 
 MIN_VOLUMES = 10
 _SKETCH_SIZE = 256
@@ -20,9 +21,10 @@ _DUPLICATE_SIMILARITY = 0.9999
 def screen_runs(parcellation: Parcellation, ids: np.ndarray, ledger: Ledger) -> Parcellation:
     """Return the usable runs, in which every NaN is part of a whole row or a whole column."""
     screened = []
+    shelf = Shelf()
     for person, runs in zip(ids, parcellation.runs, strict=True):
-        kept = (_screen(run, person, parcellation, ledger) for run in runs)
-        screened.append(tuple(run for run in kept if run is not None))
+        pairs = ((_screen(run, person, parcellation, ledger), run) for run in runs)
+        screened.append(tuple(kept.shelved(shelf, run) for kept, run in pairs if kept is not None))
     lengths = {len(run.values) for runs in screened for run in runs if not run.is_matrix}
     if len(lengths) > 1:
         reason = f"runs have {min(lengths)} to {max(lengths)} volumes; each is used whole"
@@ -94,6 +96,9 @@ def _screen_series(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _screen_matrix(values: np.ndarray, where: str) -> tuple[np.ndarray, np.ndarray]:
+    is_plain = np.abs(values).max() <= 1 and np.abs(values - values.T).max() <= 1e-3
+    if is_plain and (np.diag(values) == 1).all() and (np.count_nonzero(values, axis=0) > 1).all():
+        return values, np.zeros(len(values), dtype=bool)
     values = values.copy()
     np.fill_diagonal(values, np.nan)
     if (np.abs(values) > 1.001).any() or not np.allclose(
@@ -152,7 +157,7 @@ def _sketch(run: Run) -> np.ndarray:
     """A unit vector made from a run's first volumes, or from some of a matrix's edges; or zeros."""
     sketch = np.zeros(_SKETCH_SIZE, dtype=np.float32)
     if run.is_matrix:
-        part = np.nan_to_num(run.values[np.triu_indices(len(run.values), 1)])
+        part = np.nan_to_num(run.values[~np.tri(len(run.values), dtype=bool)])
         if len(part) < _LEAST_TELLING_EDGES:
             return sketch
     else:

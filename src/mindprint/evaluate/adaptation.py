@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import softmax
 
 from mindprint.cohort import Ledger
+from mindprint.models.outputs import as_scores
 
 LEAST_PER_SITE = 5
-_LEAST_PROBABILITY = 1e-6
 
 
 def typical_scores(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -17,7 +17,7 @@ def typical_scores(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     the mean. For classes it is each one's mean log-odds.
     """
     terms = _terms(truth, outputs.shape[1])
-    return np.asarray(np.linalg.lstsq(terms, _scores(outputs), rcond=None)[0])
+    return np.asarray(np.linalg.lstsq(terms, as_scores(outputs), rcond=None)[0])
 
 
 def departures(typical: np.ndarray, truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -25,7 +25,7 @@ def departures(typical: np.ndarray, truth: np.ndarray, outputs: np.ndarray) -> n
 
     A site's own mix of ages or patients does not move their mean, so controls alone will do.
     """
-    return np.asarray(_scores(outputs) - _terms(truth, outputs.shape[1]) @ typical)
+    return np.asarray(as_scores(outputs) - _terms(truth, outputs.shape[1]) @ typical)
 
 
 def departures_from_mix(
@@ -33,7 +33,7 @@ def departures_from_mix(
 ) -> np.ndarray:
     """With no truths: each score, less the mean of people who are mixed as those in training."""
     terms = _terms(expected, 1) if len(expected) == 1 else expected
-    return np.asarray(_scores(outputs) - terms @ typical)
+    return np.asarray(as_scores(outputs) - terms @ typical)
 
 
 def adapted(
@@ -63,14 +63,7 @@ def adapted(
         ledger.add("noted", reason, code="site_adapted")
     if outputs.shape[1] == 1:
         return outputs - shifts
-    return np.asarray(softmax(_scores(outputs) - shifts, axis=1))
-
-
-def _scores(outputs: np.ndarray) -> np.ndarray:
-    if outputs.shape[1] == 1:
-        return outputs
-    logs = np.log(np.maximum(outputs, _LEAST_PROBABILITY))
-    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+    return np.asarray(softmax(as_scores(outputs) - shifts, axis=1))
 
 
 def _terms(truth: np.ndarray, n_outputs: int) -> np.ndarray:

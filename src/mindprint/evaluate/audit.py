@@ -26,6 +26,7 @@ from mindprint.features.covariates import NEAR_COPY_R2, design_matrix
 MOST_COLUMNS = 500
 _LEAST_PEOPLE = 15
 _PEOPLE_PER_CATEGORY = 4
+_MOST_CATEGORIES = 300
 _RELATED_P = 0.01
 _SHARE_LEFT = 0.5
 _NOTABLE_R = 0.2
@@ -140,7 +141,9 @@ def _row(
     held = held.take(known)
     values = column.iloc[held.rows]
     is_category = not pd.api.types.is_numeric_dtype(values)
-    is_id = is_category and values.nunique() * _PEOPLE_PER_CATEGORY > len(values)
+    is_id = is_category and values.nunique() > min(
+        len(values) / _PEOPLE_PER_CATEGORY, _MOST_CATEGORIES
+    )
     if len(values) < _LEAST_PEOPLE or values.nunique() < 2 or is_id:
         return None
     sites = np.eye(held.strata.max() + 1)[held.strata]

@@ -10,7 +10,7 @@ from mindprint.evaluate.held_out import HeldOut, mean_over_repeats
 from mindprint.evaluate.splits import Fold, assign_folds, joint_codes, named_scheme
 from mindprint.evaluate.targets import Target
 from mindprint.features.covariates import CovariateDesign
-from mindprint.models.outputs import model_outputs
+from mindprint.models.outputs import as_scores, model_outputs
 from mindprint.models.ridge import RidgeClassifier, RidgeRegressor
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
@@ -21,7 +21,7 @@ from mindprint.samples.samples import SampleInfo, Samples
 _MOST_REPEATS = 3
 _INNER_FOLDS = 3
 _EXTERNAL_SCHEME = f"kfold:5:{_MOST_REPEATS}"
-_LOGIT_LIMIT = 7.0
+_LEAST_PROBABILITY = np.exp(-7)
 
 
 def leave_one_out_outputs(
@@ -77,8 +77,8 @@ def covariate_models(
         train = design[fold.train]
         test = design[fold.test]
         alone.append(model_outputs(ridge().fit(train, y, groups), test))
-        known = _as_scores(training_outputs)
-        new = _as_scores(test_outputs)
+        known = as_scores(training_outputs, _LEAST_PROBABILITY)
+        new = as_scores(test_outputs, _LEAST_PROBABILITY)
         if _leans_the_wrong_way(known, y, target):
             combined.append(alone[-1])
             continue
@@ -110,13 +110,6 @@ def external_covariate_models(
 
 def _first_repeats(folds: Sequence[Fold]) -> list[Fold]:
     return [fold for fold in folds if fold.repeat < _MOST_REPEATS]
-
-
-def _as_scores(outputs: np.ndarray) -> np.ndarray:
-    if outputs.shape[1] == 1:
-        return outputs
-    logits = np.log(np.maximum(outputs, np.exp(-_LOGIT_LIMIT)))
-    return np.asarray(logits - logits.mean(axis=1, keepdims=True))
 
 
 def _leans_the_wrong_way(scores: np.ndarray, y: np.ndarray, target: Target) -> bool:

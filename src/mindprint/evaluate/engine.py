@@ -17,6 +17,7 @@ from mindprint.pipeline.fitting import FitRequest, FittedPipeline, fit_all
 from mindprint.pipeline.pipeline import Pipeline
 from mindprint.pipeline.stack import Stack
 from mindprint.pipeline.stacking import fit_stack
+from mindprint.runtime.arrays import pieces
 from mindprint.runtime.limits import require_memory
 from mindprint.runtime.progress import track
 from mindprint.runtime.workers import parallel_map, worker_count
@@ -61,7 +62,7 @@ def cross_validate(
     blank = [replace(inspector, found=[]) for inspector in inspectors]
     task = partial(_run, pipeline, samples, target, at_once, blank)
     parts = []
-    for batch in parallel_map(task, _batches(pipeline, samples, folds), label):
+    for batch in parallel_map(task, _batches(pipeline, samples, folds, at_once), label):
         for part, findings in batch:
             parts.append(part)
             for position, found in findings.items():
@@ -70,7 +71,7 @@ def cross_validate(
     if shuffles is None or at_once is not None:
         return held
     refit = partial(_run_shuffled, pipeline, samples, target, folds)
-    nulls = list(parallel_map(refit, list(shuffles), "Permutations"))
+    nulls = parallel_map(refit, list(shuffles), "Permutations")
     truths, outputs = (np.array(part) for part in zip(*nulls, strict=True))
     return replace(held, null_truth=truths, null_outputs=outputs)
 
@@ -119,13 +120,17 @@ def _fold_bytes(pipeline: Pipeline, samples: Samples, train: np.ndarray) -> int:
     return size
 
 
-def _batches(pipeline: Pipeline, samples: Samples, folds: Sequence[Fold]) -> list[Sequence[Fold]]:
+def _batches(
+    pipeline: Pipeline, samples: Samples, folds: Sequence[Fold], shuffles: np.ndarray | None = None
+) -> list[Sequence[Fold]]:
     """Folds to fit together. A fold's fit is the same in any batch, but for rounding."""
     estimators = [*(part.model for part in pipeline.parts), *pipeline.steps]
     size = _MOST_STACKED_FOLDS if any(isinstance(e, FitsTogether) for e in estimators) else 1
-    size = int(
-        np.clip(_STACKED_BYTES // max(_fold_bytes(pipeline, samples, folds[0].train), 1), 1, size)
-    )
+    fold_bytes = _fold_bytes(pipeline, samples, folds[0].train)
+    # With more samples than columns, folds share no kernel that would be worth this memory.
+    if shuffles is not None and len(samples) > sum(one.width for one in samples.layout) > 0:
+        fold_bytes += 8 * shuffles.size
+    size = int(np.clip(_STACKED_BYTES // max(fold_bytes, 1), 1, size))
     size = min(size, ceil(len(folds) / worker_count()))
     return [folds[start : start + size] for start in range(0, len(folds), size)]
 
@@ -151,7 +156,7 @@ def _run(
             rows=fold.test,
             fold=np.full(len(fold.test), fold.name, dtype=object),
             truth=y[fold.test],
-            outputs=fitted.pipeline.outputs(samples.take(fold.test)),
+            outputs=_outputs(fitted.pipeline, samples, fold.test),
             null_truth=None if shuffles is None else y[shuffles[:, fold.test]],
             null_outputs=fitted.null_outputs,
         )
@@ -162,6 +167,11 @@ def _run(
         }
         results.append((held, findings))
     return results
+
+
+def _outputs(pipeline: Pipeline, samples: Samples, rows: np.ndarray) -> np.ndarray:
+    parts = (samples.take(rows[some]) for some in pieces(len(rows), samples.X.shape[1]))
+    return np.concatenate([pipeline.outputs(part) for part in parts])
 
 
 def _run_shuffled(

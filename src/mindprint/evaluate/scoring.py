@@ -17,10 +17,12 @@ from mindprint.evaluate.metrics import (
     metric_named,
     plain_metric,
 )
+from mindprint.runtime.arrays import pieces, small_pieces
 from mindprint.runtime.randomness import Stream, generator
 
 RESAMPLES = 1000
 _Z_95 = 1.96
+_COPIES = 2
 
 
 class Estimate(NamedTuple):
@@ -45,10 +47,12 @@ def unit_weights(units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """How often each prediction's unit is drawn, in each of the resamples."""
     codes = np.unique(units, return_inverse=True)[1]
     n = codes.max() + 1
-    draws = rng.integers(n, size=(RESAMPLES, n)) + n * np.arange(RESAMPLES)[:, None]
-    return (
-        np.bincount(draws.ravel(), minlength=RESAMPLES * n).reshape(-1, n)[:, codes].astype(float)
-    )
+    weights = np.empty((RESAMPLES, len(codes)))
+    for some in small_pieces(RESAMPLES, n):
+        count = some.stop - some.start
+        draws = rng.integers(n, size=(count, n)) + n * np.arange(count)[:, None]
+        weights[some] = np.bincount(draws.ravel(), minlength=count * n).reshape(-1, n)[:, codes]
+    return weights
 
 
 def resample(units: np.ndarray, crossed: bool, seed: int) -> Resamples:
@@ -78,7 +82,18 @@ def point(held: HeldOut, metric: str) -> float:
 
 def scores_of(held: HeldOut, metric: str, truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """The score of the same samples, for each row of other truths or outputs."""
-    return metric_named(metric, held.strata)(truth, outputs, np.ones((1, len(held.rows))))
+    return _scores(held, metric, truth, outputs, np.ones((1, len(held.rows))))
+
+
+def _scores(held: HeldOut, metric: str, *arrays: np.ndarray) -> np.ndarray:
+    """Of truth, outputs and weights, a few rows at a time, as a metric makes many copies."""
+    score = metric_named(metric, held.strata)
+    return np.concatenate(
+        [
+            score(*(array if len(array) == 1 else array[some] for array in arrays))
+            for some in pieces(max(map(len, arrays)), _COPIES * held.outputs.size)
+        ]
+    )
 
 
 def estimate(held: HeldOut, metric: str, resamples: Resamples) -> Estimate:
@@ -174,8 +189,8 @@ def _share_tried(held: HeldOut, metric: str) -> float:
 def _bootstrap(held: HeldOut, metric: str, resamples: Resamples) -> tuple[float, np.ndarray]:
     """The score, and each resample's departure from it."""
     value = point(held, metric)
-    score = metric_named(metric, held.strata)
-    return value, score(held.truth[None], held.outputs[None], resamples.weights) - value
+    resampled = _scores(held, metric, held.truth[None], held.outputs[None], resamples.weights)
+    return value, resampled - value
 
 
 def _widening(held: HeldOut, metric: str, resamples: Resamples) -> float:

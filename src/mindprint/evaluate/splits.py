@@ -8,6 +8,7 @@ import pandas as pd
 from mindprint.cohort.columns import as_label
 from mindprint.errors import InputError
 from mindprint.evaluate.balancing import balanced_blocks
+from mindprint.runtime.limits import require_memory
 from mindprint.runtime.randomness import Stream, generator
 
 
@@ -170,6 +171,9 @@ def train_test(train: np.ndarray, test: np.ndarray, units: np.ndarray, sites: np
 
 def _folds_from(values: np.ndarray) -> tuple[Fold, ...]:
     codes, levels = pd.factorize(values, sort=True)
+    # Each fold lists its training side, and keeps a held-out score for each sample in it.
+    job = f"{len(levels):,} folds of {len(codes):,} samples"
+    require_memory(24 * len(levels) * len(codes), job, "Use fewer folds.")
     return tuple(
         Fold(as_label(level), np.flatnonzero(codes != code), np.flatnonzero(codes == code))
         for code, level in enumerate(levels)

@@ -1,7 +1,7 @@
 """Attributions for the held-out samples of one fold, by the cheapest sound route to each method."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ from mindprint.models.outputs import linear_weights, model_logits, model_outputs
 from mindprint.models.protocols import MayReadMatrices
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
+from mindprint.runtime.arrays import pieces
 from mindprint.runtime.limits import memory_limit_bytes
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.samples import Samples
@@ -32,6 +33,7 @@ MOST_EDGE_PLAYERS = 1300
 BUDGET_CELLS = 4e9
 _EXACT_EVALUATIONS = 1e6
 _DELETION_SAMPLES = 150
+_MOST_EDGE_CELLS = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Attributions:
 
     `checks` are per row: the `gap` to be explained, and for LIME the `local_fit`. `deletion` is
     (row, ranked or random, share deleted): how far the output moves as regions are removed.
+    Where `has_items` is given, only the rows that it marks have `items`.
     """
 
     route: str
@@ -49,6 +52,22 @@ class Attributions:
     errors: np.ndarray | None = None
     checks: dict[str, np.ndarray] = field(default_factory=dict)
     deletion: np.ndarray | None = None
+    has_items: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Attributions"]) -> "Attributions":
+        """Of different rows, by one route."""
+
+        def of_all(name: str) -> Any:
+            arrays = [vars(part)[name] for part in parts]
+            return None if arrays[0] is None else np.concatenate(arrays)
+
+        first = parts[0]
+        arrays = {name: of_all(name) for name in vars(first).keys() - {"route", "checks"}}
+        checks = {
+            name: np.concatenate([one.checks[name] for one in parts]) for name in first.checks
+        }
+        return cls(first.route, checks=checks, **arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +84,11 @@ class Explainer:
     seed: int = 0
 
     @property
-    def keeps_edges(self) -> bool:
-        """Whether everyone's attribution to every edge, twice over, leaves memory to spare."""
-        return 8 * self.n_samples * len(self.feature_index.first) <= memory_limit_bytes() // 2
+    def samples_by_edge(self) -> float:
+        """How many samples' attributions to every edge are kept: all, if that spares memory."""
+        most_cells = min(_MOST_EDGE_CELLS, memory_limit_bytes() / 16)
+        affordable = most_cells / len(self.feature_index.first)
+        return self.n_samples if self.n_samples <= affordable else affordable / 4
 
     def __call__(
         self, fitted: FittedPipeline, samples: Samples, fold: Fold
@@ -80,6 +101,16 @@ class Explainer:
         self, pipeline: Pipeline, baseline: np.ndarray, test: Samples
     ) -> dict[str, Attributions]:
         """Methods that the model does not admit are left out."""
+        by_method: dict[str, list[Attributions]] = {}
+        for some in pieces(len(test), len(baseline)):
+            rows = np.arange(len(test))[some]
+            for method, part in self._explain(pipeline, baseline, test.take(rows)).items():
+                by_method.setdefault(method, []).append(replace(part, rows=rows[part.rows]))
+        return {method: Attributions.joined(parts) for method, parts in by_method.items()}
+
+    def _explain(
+        self, pipeline: Pipeline, baseline: np.ndarray, test: Samples
+    ) -> dict[str, Attributions]:
         X = pipeline.cleaned(test)
         X = np.where(np.isnan(X), baseline, X)
         ends = self.feature_index.column_first, self.feature_index.column_second
@@ -119,12 +150,11 @@ class Explainer:
 
     def _from_columns(self, route: str, values: np.ndarray, gap: np.ndarray) -> Attributions:
         items = self.feature_index.by_item(values).astype(np.float32, copy=False)
+        rows = np.arange(len(items))
+        regions = self.feature_index.by_region(items)
+        has_items = np.isin(rows, self._share_of(len(rows), self.samples_by_edge))
         return Attributions(
-            route,
-            np.arange(len(items)),
-            self.feature_index.by_region(items),
-            items if self.keeps_edges else None,
-            checks={"gap": gap},
+            route, rows, regions, items[has_items], checks={"gap": gap}, has_items=has_items
         )
 
     def _closed_form(

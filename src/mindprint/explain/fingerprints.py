@@ -48,11 +48,12 @@ def gather(
     p_values: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Explanation:
     """`classes` names each sample's class; `p_values` are those of items and of regions."""
-    rows = np.concatenate([fold.rows for fold in folds])
+    whole = Attributions.joined(folds)
+    rows = whole.rows
     fold_group = np.repeat(
         np.arange(len(folds)) % _MOST_FOLD_GROUPS, [len(fold.rows) for fold in folds]
     )
-    regions = np.concatenate([fold.regions for fold in folds])
+    regions = whole.regions
     item_p, region_p = p_values or (np.full(len(feature_index.first), np.nan), np.nan)
     region_table = feature_index.regions.drop(columns="label").assign(
         **_ranking(regions, fold_group), p_value=region_p
@@ -64,40 +65,37 @@ def gather(
         region_table[f"median_{name}"] = np.median(
             regions[np.asarray(classes)[rows] == name], axis=0
         )
-    players = regions
     edges = None
     edge_table = None
-    if folds[0].items is not None:
-        players = np.concatenate([fold.items for fold in folds if fold.items is not None])
-    if folds[0].items is not None and feature_index.is_edge.any():
+    if whole.items is not None and feature_index.is_edge.any():
         kept = feature_index.is_edge
-        edges = players if kept.all() else players[:, kept]
+        edges = whole.items if kept.all() else whole.items[:, kept]
         edge_table = feature_index.item_names()[kept].reset_index(drop=True)
         edge_table = edge_table.assign(
-            **_ranking(edges, fold_group),
+            **_ranking(
+                edges, fold_group if whole.has_items is None else fold_group[whole.has_items]
+            ),
             p_value=item_p[kept],
             first=feature_index.first[kept],
             second=feature_index.second[kept],
         )
-    curves = np.concatenate([fold.deletion for fold in folds if fold.deletion is not None]).mean(
-        axis=0
-    )
+    assert whole.deletion is not None
+    curves = whole.deletion.mean(axis=0)
     deletion = pd.DataFrame(
         {"share_deleted": DELETED_SHARES, "ranked": curves[0], "random": curves[1]}
     )
-    checks = _checks(folds, regions, players)
     return Explanation(
         model,
         method,
-        folds[0].route,
+        whole.route,
         feature_index,
         rows,
         regions,
-        edges,
+        edges if edges is not None and len(edges) == len(rows) else None,
         region_table,
         edge_table,
         deletion,
-        checks,
+        _checks(whole),
     )
 
 
@@ -160,21 +158,17 @@ def _ranking(values: np.ndarray, fold_group: np.ndarray) -> dict[str, np.ndarray
     return {"importance": importance, "stability": stable if len(groups) > 1 else stable * np.nan}
 
 
-def _checks(
-    folds: Sequence[Attributions], regions: np.ndarray, players: np.ndarray
-) -> dict[str, float]:
-    per_row = {
-        name: np.concatenate([fold.checks[name] for fold in folds]) for name in folds[0].checks
-    }
+def _checks(found: Attributions) -> dict[str, float]:
+    per_row = found.checks
     checks = {}
     if "gap" in per_row:
-        missed = np.abs(regions.sum(axis=1) - per_row["gap"]).mean()
+        missed = np.abs(found.regions.sum(axis=1) - per_row["gap"]).mean()
         checks["additivity_error"] = float(missed / max(np.abs(per_row["gap"]).mean(), 1e-12))
     if "local_fit" in per_row:
         checks["local_fit"] = float(np.median(per_row["local_fit"]))
-    if folds[0].errors is not None:
-        errors = np.concatenate([fold.errors for fold in folds if fold.errors is not None])
+    if found.errors is not None:
+        players = found.regions if found.items is None else found.items
         rng = generator(0, Stream.SAMPLING_ERROR)
-        again = [np.median(np.abs(rng.normal(players, errors)), axis=0) for _ in range(20)]
+        again = [np.median(np.abs(rng.normal(players, found.errors)), axis=0) for _ in range(20)]
         checks["sampling_error"] = float(np.std(again, axis=0).max() / max(np.max(again), 1e-30))
     return checks

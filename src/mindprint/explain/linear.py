@@ -5,6 +5,7 @@ import pandas as pd
 
 from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
+from mindprint.features.scaling import centred_on
 from mindprint.models.base import LinearModel
 from mindprint.models.outputs import linear_weights
 from mindprint.pipeline.fitting import FittedPipeline
@@ -36,8 +37,7 @@ def weight_table(
     pattern = np.zeros(weights.shape)
     energy = np.zeros((len(weights), 1))
     for piece in pieces(len(rows), X.shape[1]):
-        centred = X[rows[piece]] - mean
-        centred[np.isnan(centred)] = 0
+        centred = centred_on(X[rows[piece]], mean)
         scores = weights.astype(X.dtype) @ centred.T
         pattern += scores @ centred
         energy += (scores**2).sum(axis=1, keepdims=True)

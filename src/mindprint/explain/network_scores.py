@@ -7,10 +7,11 @@ one pass over the features serves every model. The penalty is fixed, and nothing
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse.linalg import LinearOperator, cg
 
 from mindprint.cohort import Ledger
 from mindprint.evaluate import scoring
@@ -30,6 +31,8 @@ MOST_NETWORKS = 24
 _MOST_SAMPLES = 1500
 _MOST_FOLDS = 10
 _RESAMPLES = 300
+_TOLERANCE = 1e-5
+_MOST_STEPS = 200
 
 
 def network_scores(
@@ -82,45 +85,74 @@ def held_out_by_network(
     (model, prediction, output) of the whole brain, each network alone, and then each left out."""
     kernels = _kernels(samples.X, kept, networks)
     outputs = np.full((len(kernels), *held.outputs.shape), np.nan)
+    fits = []
     for train, places in _few_folds(folds):
-        y = target.labels(train)
-        train = train[np.isin(train, kept)]
-        places = places[np.isin(held.rows[places], kept)]
-        test = held.rows[places]
-        targets = np.eye(held.outputs.shape[1])[y[train]] if held.is_classes else y[train, None]
-        fit = _Fit(samples.info.confounds, train, test)
-        rows = np.searchsorted(kept, test)
-        columns = np.searchsorted(kept, train)
-        for kernel, own in zip(kernels, outputs, strict=True):
-            own[places] = fit.predict(
-                kernel[columns][:, columns], kernel[rows][:, columns], targets
-            )
+        y = target.labels(train)[kept]
+        targets = np.eye(held.outputs.shape[1])[y] if held.is_classes else y[:, None]
+        fit = _Fit.of(samples.info.confounds.iloc[kept], np.isin(kept, train), targets)
+        fits.append((fit, places[np.isin(held.rows[places], kept)]))
+    together = _Fit.stacked([fit for fit, _ in fits])
+    for kernel, own in zip(kernels, outputs, strict=True):
+        for (_, places), predicted in zip(fits, together.predict(kernel), strict=True):
+            own[places] = predicted[np.searchsorted(kept, held.rows[places])]
     is_predicted = ~np.isnan(outputs[0, :, 0])
     return held.take(is_predicted), outputs[:, is_predicted]
 
 
-class _Fit:
-    """Kernel ridge on one fold, with the training side's fit of the confounds taken out."""
+class _Fit(NamedTuple):
+    """Kernel ridge, with the training side's fit of the confounds taken out.
 
-    def __init__(self, confounds: pd.DataFrame, train: np.ndarray, test: np.ndarray) -> None:
-        design = CovariateDesign().fit(confounds.iloc[train]).transform(confounds)
+    Each array is (fold, sample, _). `design` spans the confounds, and is orthonormal among the
+    samples that `train`. `targets` are what it leaves, and zero for the other samples.
+    """
+
+    train: np.ndarray
+    design: np.ndarray
+    targets: np.ndarray
+
+    @classmethod
+    def of(cls, confounds: pd.DataFrame, train: np.ndarray, targets: np.ndarray) -> "_Fit":
+        design = CovariateDesign().fit(confounds[train]).transform(confounds)
         design = np.column_stack([np.ones(len(confounds)), design])
-        self.train_design = design[train].astype(np.float32)
-        self.test_design = design[test].astype(np.float32)
-        self.solver = np.linalg.pinv(design[train], rcond=1e-9).astype(np.float32)
+        _, sizes, axes = np.linalg.svd(design[train], full_matrices=False)
+        design = design @ axes.T / np.where(sizes > 1e-9 * sizes[0], sizes, np.inf)
+        left = train[:, None] * (targets - design @ (design[train].T @ targets[train]))
+        return cls(train[None, :, None], design[None], left[None])
 
-    def predict(self, gram: np.ndarray, cross: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        size = np.trace(gram)
-        slopes = self.solver @ gram
-        cross = cross - self.test_design @ slopes
-        gram -= self.train_design @ slopes
-        gram -= (gram @ self.solver.T) @ self.train_design.T
-        if np.trace(gram) <= 1e-5 * size:
-            return np.zeros((len(cross), targets.shape[1]))
-        gram[np.diag_indices_from(gram)] += PENALTY * np.trace(gram) / len(gram)
-        residuals = (targets - self.train_design @ (self.solver @ targets)).astype(np.float32)
-        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-        return np.asarray(cross @ cho_solve(factor, residuals, check_finite=False))
+    @classmethod
+    def stacked(cls, fits: Sequence["_Fit"]) -> "_Fit":
+        width = max(fit.design.shape[2] for fit in fits)
+        designs = [np.pad(f.design, [(0, 0), (0, 0), (0, width - f.design.shape[2])]) for f in fits]
+        parts = ([fit.train for fit in fits], designs, [fit.targets for fit in fits])
+        return cls(*(np.concatenate(part, dtype=np.float32) for part in parts))
+
+    def predict(self, kernel: np.ndarray) -> np.ndarray:
+        """(fold, sample, output). So heavy a penalty lets all the folds converge in a few steps."""
+        basis = self.train * self.design
+
+        def less_confounds(values: np.ndarray) -> np.ndarray:
+            return np.asarray(values - self.design @ (basis.swapaxes(1, 2) @ values))
+
+        def fitted(dual: np.ndarray) -> np.ndarray:
+            return less_confounds(_times(kernel, self.train * less_confounds(dual)))
+
+        size = np.diag(kernel) @ self.train
+        left = size - np.einsum("fsb,fsb->f", basis, _times(kernel, basis))[:, None]
+        # Each fold's kernel is scaled to a mean diagonal of 1, or to nothing if none of it is left.
+        scale = (self.train.sum(axis=1) / np.where(left > 1e-5 * size, left, np.inf))[..., None]
+
+        def system(flat: np.ndarray) -> np.ndarray:
+            dual = flat.reshape(self.targets.shape)
+            return np.asarray(self.train * scale * fitted(dual) + PENALTY * dual).ravel()
+
+        operator = LinearOperator((self.targets.size,) * 2, system, dtype=np.float32)
+        dual, _ = cg(operator, self.targets.ravel(), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
+        return np.asarray(scale * fitted(dual.reshape(self.targets.shape)))
+
+
+def _times(kernel: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """With every fold's (sample, column), in one pass over the kernel."""
+    return np.tensordot(columns, kernel, axes=(1, 0)).swapaxes(1, 2)
 
 
 def _kernels(X: np.ndarray, rows: np.ndarray, networks: NetworkIndex) -> np.ndarray:

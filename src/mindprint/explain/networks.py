@@ -1,6 +1,6 @@
 """How connectivity within and between networks follows the target, given the covariates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +13,20 @@ from mindprint.evaluate.targets import Target
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.explain.significance import shuffled_residuals
 from mindprint.features.covariates import design_matrix
-from mindprint.features.scaling import column_means
+from mindprint.features.scaling import centred_on, column_means
 from mindprint.runtime.arrays import pieces
 from mindprint.samples.samples import SampleInfo
-from mindprint.stats.partial_correlation import nuisance_basis, unit_residuals
+from mindprint.stats.partial_correlation import nuisance_basis
 
 # A shift of all connectivity moves some pairs of networks more than others. A pair stands out
 # only if it moves by more than this many times what three quarters of the pairs move by.
 GLOBAL_MARGIN = 1.5
 _GLOBAL_QUANTILE = 0.25
 HIGHER = "higher "
+_PIECES_AT_ONCE = 4
+
+# From samples' numbers to their (sample, column) features.
+FeaturesOf = Callable[[np.ndarray], np.ndarray]
 
 
 class NetworkIndex:
@@ -80,17 +84,39 @@ class Outcomes:
             nuisance_basis(design, len(known)),
         )
 
-    def unit_columns(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Pieces of `X` whose products with the residuals are partial correlations."""
-        for columns in pieces(X.shape[1], len(X)):
-            part = X[self.known, columns]
-            part -= column_means(part)
-            part[np.isnan(part)] = 0
-            yield columns, unit_residuals(part, self.basis)
+
+class _Centred:
+    """The features of the known samples, read a share of the samples at a time, and twice over.
+
+    `lengths` are those of what the confounds leave of each column; a constant's is infinite.
+    """
+
+    def __init__(self, features_of: FeaturesOf, width: int, outcomes: Outcomes) -> None:
+        count = len(list(pieces(len(outcomes.known), width // _PIECES_AT_ONCE)))
+        # Interleaved, so that the first share's mean is the cohort's, near enough to fill gaps.
+        self._shares = [slice(start, None, count) for start in range(count)]
+        self._read = lambda share: features_of(outcomes.known[share])
+        first = self._read(self._shares[0])
+        self._mean = column_means(first)
+        self._first = centred_on(first, self._mean)
+        squares = np.zeros(width)
+        loadings = np.zeros((outcomes.basis.shape[1], width))
+        for share, part in self:
+            squares += np.einsum("nc,nc->c", part, part, dtype=float)
+            loadings += outcomes.basis[share].T.astype(part.dtype) @ part
+        left = squares - np.einsum("bc,bc->c", loadings, loadings)
+        self.lengths = np.sqrt(np.where(left > 1e-5 * squares + 1e-10, left, np.inf))
+
+    def __iter__(self) -> Iterator[tuple[slice, np.ndarray]]:
+        yield self._shares[0], self._first
+        for share in self._shares[1:]:
+            yield share, centred_on(self._read(share), self._mean)
 
 
-def network_patterns(X: np.ndarray, networks: NetworkIndex, outcomes: Outcomes) -> pd.DataFrame:
-    """networks.tsv, from (sample, column) connectivity.
+def network_patterns(
+    connectivity_of: FeaturesOf, networks: NetworkIndex, outcomes: Outcomes
+) -> pd.DataFrame:
+    """networks.tsv.
 
     `pattern` is the mean, over a pair's edges, of their partial correlation with the target, so
     it does not grow with the pair's size. `p_nonzero` tests it against zero. `p_value` is the
@@ -101,9 +127,14 @@ def network_patterns(X: np.ndarray, networks: NetworkIndex, outcomes: Outcomes) 
     pairs = networks.pairs(networks.is_edge & (networks.first >= 0))
     sizes = np.array([len(columns) for columns in pairs.values()])
     places = (np.concatenate(list(pairs.values())), np.repeat(np.arange(len(pairs)), sizes))
-    weights = np.repeat(1 / sizes, sizes).astype(X.dtype)
-    averaging = sparse.csr_array((weights, places), shape=(X.shape[1], len(pairs)))
-    means = sum(part @ averaging[columns] for columns, part in outcomes.unit_columns(X))
+    width = len(networks.first)
+    centred = _Centred(connectivity_of, width, outcomes)
+    weights = np.repeat(1 / sizes, sizes) / centred.lengths[places[0]]
+    averaging = sparse.csr_array((weights.astype(np.float32), places), shape=(width, len(pairs)))
+    means = np.empty((len(outcomes.known), len(pairs)), np.float32)
+    for share, part in centred:
+        means[share] = part @ averaging
+    means -= outcomes.basis @ (outcomes.basis.T @ means)
     patterns = (outcomes.residuals @ means).astype(float)
     # With its own standard error, a pattern is tested rightly even if one group is the noisier.
     errors = np.sqrt(outcomes.residuals**2 @ means**2)
@@ -129,8 +160,9 @@ def edge_patterns(
 
     `p_values` are those of the index's edges. An edge with several columns gets their mean.
     """
-    columns = np.hstack([outcomes.residuals[0] @ part for _, part in outcomes.unit_columns(X)])
-    patterns = features.by_item(columns) / np.bincount(features.column_item)
+    centred = _Centred(X.__getitem__, X.shape[1], outcomes)
+    products = sum(outcomes.residuals[0][:, share] @ part for share, part in centred)
+    patterns = features.by_item(products / centred.lengths) / np.bincount(features.column_item)
     best = np.abs(patterns).argmax(axis=0)
     table = features.item_names().assign(
         pattern=patterns[best, np.arange(len(best))],

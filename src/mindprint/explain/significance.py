@@ -4,7 +4,7 @@ import numpy as np
 
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.features.covariates import design_matrix
-from mindprint.features.scaling import column_means
+from mindprint.features.scaling import centred_on, column_means
 from mindprint.runtime.arrays import pieces
 from mindprint.samples.samples import SampleInfo
 from mindprint.stats.partial_correlation import nuisance_basis, unit_residuals
@@ -49,8 +49,7 @@ def family_wise_p(
     regions = np.zeros((n_orders, len(feature_index.regions)))
     for items in pieces(len(real), max(len(labels), len(X)) * X.shape[1] // len(real)):
         part = np.take(X, by_item[bounds[items.start] : bounds[items.stop]], axis=1)
-        part -= column_means(part)
-        part[np.isnan(part)] = 0
+        part = centred_on(part, column_means(part))
         patterns = (labels @ part).reshape(n_orders, -1, part.shape[1])
         patterns -= patterns.mean(axis=0)
         np.square(patterns, out=patterns)

@@ -116,11 +116,12 @@ def member_baseline(
 
 def _weighted(found: Attributions, weights: np.ndarray) -> Attributions:
     column = weights[:, None].astype(np.float32)
+    of_items = column if found.has_items is None else column[found.has_items]
     gaps = {name: one * weights for name, one in found.checks.items() if name == "gap"}
     return replace(
         found,
         regions=found.regions * column,
-        items=None if found.items is None else found.items * column,
+        items=None if found.items is None else found.items * of_items,
         errors=None if found.errors is None else found.errors * column,
         checks=found.checks | gaps,
     )

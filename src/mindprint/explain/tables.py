@@ -23,9 +23,6 @@ def explanations_of(
     """One for each method, from what `explainer` found in the folds that gave `held`."""
     for method in set(explainer.methods) - set(folds[0]):
         ledger.add("left out", f"{method} for {model}, which has no gradients", code="no_gradients")
-    if not explainer.keeps_edges:
-        reason = "attributions to single edges, which would not fit in memory"
-        ledger.add("left out", reason, code="no_edge_attributions")
     names = None
     if classes is not None:
         names = np.empty(held.rows.max() + 1, dtype=object)
@@ -35,6 +32,13 @@ def explanations_of(
         parts = [fold[method] for fold in folds]
         one = gather(model, method, parts, explainer.feature_index, names, p_values)
         explanations.append(one)
+        if one.edges is None and one.edge_table is not None:
+            count = sum(len(part.items) for part in parts if part.items is not None)
+            reason = (
+                f"each person's {method} values of single edges, which would fill the memory; "
+                f"edges are ranked in a random {count:,} predictions"
+            )
+            ledger.add("left out", reason, code="no_edge_attributions")
         if len(one.rows) < len(held.rows):
             reason = (
                 f"{method} for {model} explains a random {len(one.rows)} of {len(held.rows)} "

@@ -24,14 +24,23 @@ def standardise(series: np.ndarray) -> np.ndarray:
 
 def pearson(series: np.ndarray) -> np.ndarray:
     """Plain correlations of (..., time, region). Rows of NaN are skipped; columns stay NaN."""
-    scores = standardise(series.astype(np.float64))
-    missing = np.isnan(scores)
-    scores[missing] = 0
-    volumes = (~missing).sum(axis=-2).astype(float)
-    volumes[volumes == 0] = np.nan
-    scores /= np.sqrt(np.nan_to_num(volumes, nan=1))[..., None, :]
-    known = volumes / volumes
-    return np.asarray(scores.swapaxes(-1, -2) @ scores * known[..., None] * known[..., None, :])
+    unit = unit_series(series)
+    return np.asarray(unit.swapaxes(-1, -2) @ unit)
+
+
+def unit_series(series: np.ndarray) -> np.ndarray:
+    """Centred columns of unit length, with zero for censored volumes and NaN for dead regions."""
+    unit = series.astype(np.float64)
+    missing = np.isnan(series)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if missing.any():
+            unit[missing] = 0
+            unit -= unit.sum(axis=-2, keepdims=True) / (~missing).sum(axis=-2, keepdims=True)
+            unit[missing] = 0
+        else:
+            unit -= unit.mean(axis=-2, keepdims=True)
+        unit *= 1 / np.sqrt(np.einsum("...tr,...tr->...r", unit, unit))[..., None, :]
+    return unit
 
 
 def correlation(runs: Sequence[Run]) -> np.ndarray:
@@ -54,7 +63,8 @@ def matrix_function(matrices: np.ndarray, of: Callable[[np.ndarray], np.ndarray]
 
 def fisher_z(r: np.ndarray) -> np.ndarray:
     """Edges of the Fisher-transformed correlation matrix."""
-    return np.asarray(np.arctanh(np.clip(to_edges(r), -_LARGEST_R, _LARGEST_R)))
+    edges = np.clip(to_edges(r), -_LARGEST_R, _LARGEST_R)
+    return np.asarray(np.arctanh(edges, out=edges))
 
 
 def square_root(r: np.ndarray) -> np.ndarray:
@@ -64,6 +74,18 @@ def square_root(r: np.ndarray) -> np.ndarray:
     is defined for scans with fewer volumes than regions, and so has no shrinkage to choose.
     """
     return _edges_of(r, np.sqrt)
+
+
+def root_of_series(series: np.ndarray) -> np.ndarray:
+    """`square_root(pearson(series))`, from a matrix of volumes, for when these are the fewer."""
+    unit = unit_series(series)
+    is_dead = np.isnan(unit[0])
+    unit[:, is_dead] = 0
+    values, vectors = np.linalg.eigh(unit @ unit.T)
+    live = values > 1e-14 * values[-1]
+    half = (vectors[:, live] * values[live] ** -0.25).T @ unit
+    half[:, is_dead] = np.nan
+    return to_edges(half.T @ half)
 
 
 def log_euclidean(r: np.ndarray, shrinkage: float = LOG_SHRINKAGE) -> np.ndarray:
@@ -86,9 +108,10 @@ def _shrunk(eigenvalues: np.ndarray, shrinkage: float) -> np.ndarray:
 
 def _edges_of(r: np.ndarray, of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     # A missing region's zero row splits off as its own block, and leaves the others untouched.
-    edges = to_edges(matrix_function(np.nan_to_num(r), of))
-    edges[np.isnan(to_edges(r))] = np.nan
-    return edges
+    missing = np.isnan(r)
+    matrix = matrix_function(np.where(missing, 0, r), of)
+    matrix[missing] = np.nan
+    return to_edges(matrix)
 
 
 KINDS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

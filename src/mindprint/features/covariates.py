@@ -17,6 +17,7 @@ NEAR_COPY_R2 = 0.7
 _SAMPLES_PER_KNOT = 40
 _SAMPLES_PER_PRODUCT = 20
 _SAMPLES_PER_CODE = 6
+_MOST_CODES = 100
 _PASSES_OVER_GAPS = 6
 
 
@@ -43,7 +44,8 @@ class CovariateDesign(BaseEstimator):
                 knots = np.quantile(column.to_numpy(float), quantiles, method="nearest")
                 self.knots_[str(name)] = np.unique(knots)
                 is_whole = self.flexible and (column == column.astype(int)).all()
-                if not (is_whole and 2 < column.nunique() <= len(table) / _SAMPLES_PER_CODE):
+                most_codes = min(len(table) / _SAMPLES_PER_CODE, _MOST_CODES)
+                if not (is_whole and 2 < column.nunique() <= most_codes):
                     continue
             self.levels_[str(name)] = sorted(set(as_labels(column)))
         simple = len(self.knots_) + sum(len(levels) == 2 for levels in self.levels_.values())

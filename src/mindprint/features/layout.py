@@ -23,9 +23,14 @@ def edge_ends(n_regions: int, diagonal: bool = False) -> tuple[np.ndarray, np.nd
 def to_edges(matrices: np.ndarray, diagonal: bool = False) -> np.ndarray:
     """(..., region, region) -> (..., edge)."""
     n_regions = matrices.shape[-1]
-    first, second = edge_ends(n_regions, diagonal)
     flat = matrices.reshape(*matrices.shape[:-2], n_regions * n_regions)
-    return np.take(flat, first * n_regions + second, axis=-1)
+    return np.take(flat, _edge_places(n_regions, diagonal), axis=-1)
+
+
+@cache
+def _edge_places(n_regions: int, diagonal: bool) -> np.ndarray:
+    first, second = edge_ends(n_regions, diagonal)
+    return first * n_regions + second
 
 
 def count_regions(n_edges: int, diagonal: bool = False) -> int:

@@ -7,18 +7,32 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mindprint.runtime.arrays import pieces
+
 FLOATS = [np.float64, np.float32]
 
 
 def column_means(X: np.ndarray) -> np.ndarray:
     """Means over the samples that have a value; 0 for a column in which none has."""
-    means = X.mean(axis=0, dtype=np.float64)
-    gappy = np.flatnonzero(np.isnan(means))
-    part = X[:, gappy]
-    means[gappy] = np.nansum(part, axis=0, dtype=float) / np.maximum(
-        (~np.isnan(part)).sum(axis=0), 1
-    )
-    return np.asarray(means, dtype=X.dtype)
+    is_gappy = np.isnan(X.sum(axis=1))
+    totals = X.sum(axis=0, dtype=float, where=~is_gappy[:, None] if is_gappy.any() else True)
+    counts = np.full(X.shape[1], np.count_nonzero(~is_gappy))
+    gappy = np.flatnonzero(is_gappy)
+    for some in pieces(len(gappy), X.shape[1]):
+        part = X[gappy[some]]
+        is_seen = ~np.isnan(part)
+        totals += part.sum(axis=0, dtype=float, where=is_seen)
+        counts += is_seen.sum(axis=0)
+    return np.asarray(totals / np.maximum(counts, 1), dtype=X.dtype)
+
+
+def centred_on(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """X less the mean, for which a gap stands."""
+    centred = np.asarray(X - mean)
+    gappy = np.flatnonzero(np.isnan(centred.sum(axis=1)))
+    part = centred[gappy]
+    centred[gappy] = np.where(np.isnan(part), 0, part)
+    return centred
 
 
 class AllowsGaps(BaseEstimator):

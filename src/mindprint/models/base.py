@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mindprint.features.scaling import FLOATS
+from mindprint.features.scaling import FLOATS, centred_on
 from mindprint.models.outputs import outputs_from_logits
 from mindprint.models.training_set import TrainingSet, all_rows
 
@@ -55,9 +55,7 @@ class LinearModel(GapTolerant):
         return self.coef_
 
     def _centred(self, X: Any) -> np.ndarray:
-        centred = self._checked(X) - self.mean_
-        centred[np.isnan(centred)] = 0
-        return np.asarray(centred)
+        return centred_on(self._checked(X), self.mean_)
 
 
 class ClassifierFromLogits(ClassifierMixin):

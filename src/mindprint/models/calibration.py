@@ -3,15 +3,18 @@
 import numpy as np
 from scipy.special import erfcx
 
+from mindprint.runtime.arrays import small_pieces
 
-def indicators(labels: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (problem, row): one-hot (row, problem, class), and the centred columns to regress.
 
-    Two classes mirror each other, so one column serves.
-    """
-    one_hot = np.stack([label == labels.T for label in classes], axis=-1).astype(np.float32)
-    columns = one_hot[..., -1 if len(classes) == 2 else 0 :].astype(float)
-    return one_hot, np.ascontiguousarray(columns - columns.mean(axis=0))
+def _one_hot(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """(problem, row) -> (row, problem, class)."""
+    return np.stack([label == labels for label in classes]).T
+
+
+def indicators(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The centred (row, problem, column) to regress. Two classes mirror each other: one serves."""
+    columns = _one_hot(labels, classes[-1:] if len(classes) == 2 else classes)
+    return np.subtract(columns, columns.mean(axis=0), order="C")
 
 
 def per_class(scores: np.ndarray) -> np.ndarray:
@@ -19,12 +22,25 @@ def per_class(scores: np.ndarray) -> np.ndarray:
     return np.concatenate([-scores, scores], axis=-1) if scores.shape[-1] == 1 else scores
 
 
-def logit_map(held_out: np.ndarray, one_hot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def logit_map(
+    held_out: np.ndarray, labels: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Slopes (problem, class, class) and offsets (problem, class) from scores to logits.
 
-    Both inputs are (row, problem, class); scores are centred and held out. This is linear
-    discriminant analysis of the scores, along the axes in which they follow the classes. Each
-    axis's gain stays positive: held-out scores of a useless model lean the wrong way, and
+    `held_out` are the held-out scores of the `indicators` of (problem, row) `labels`.
+    """
+    maps = []
+    for some in small_pieces(len(labels), labels.shape[1] * len(classes)):
+        scores = per_class(held_out[:, some]) if len(classes) == 2 else held_out[:, some]
+        maps.append(_discriminant(scores, _one_hot(labels[some], classes)))
+    slopes, offsets = zip(*maps, strict=True)
+    return np.concatenate(slopes), np.concatenate(offsets)
+
+
+def _discriminant(held_out: np.ndarray, one_hot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Linear discriminant analysis of the scores, along the axes in which they follow the classes.
+
+    Each axis's gain stays positive: held-out scores of a useless model lean the wrong way, and
     reversing them would turn that artefact into accuracy.
     """
     n, _, n_classes = one_hot.shape

@@ -1,7 +1,7 @@
 """Connectome-based predictive modelling (Shen et al. 2017)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, Self
 
@@ -46,7 +46,7 @@ class SelectsEdges(LinearModel, ABC):
         return self
 
     def fit_nulls(
-        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+        self, sets: Sequence[TrainingSet], nulls: Iterable[Nulls | None]
     ) -> Iterator[tuple[Self, np.ndarray | None]]:
         for training, null in zip(sets, nulls, strict=True):
             model = clone(self)
@@ -161,7 +161,7 @@ class CPMClassifier(ClassifierFromLogits, SelectsEdges):
         self, X: np.ndarray, test: np.ndarray, labels: np.ndarray, training: TrainingSet
     ) -> np.ndarray:
         self.classes_ = np.unique(labels[0])
-        one_hot, columns = indicators(labels, self.classes_)
+        columns = indicators(labels, self.classes_)
         targets = columns.reshape(len(X), -1).T
         nuisance = training.nuisance
         held_out = np.empty_like(targets)
@@ -169,7 +169,7 @@ class CPMClassifier(ClassifierFromLogits, SelectsEdges):
         for out in inner_folds(training.groups):
             own = None if nuisance is None else nuisance[~out]
             held_out[:, out] = self._regress(X[~out], X[out], targets[:, ~out], own)[2]
-        slope, offset = logit_map(per_class(held_out.T.reshape(columns.shape)), one_hot)
+        slope, offset = logit_map(held_out.T.reshape(columns.shape), labels, self.classes_)
         signs, slopes, predicted = self._regress(X, test, targets, nuisance)
         width = columns.shape[2]
         selected = signs[:width].toarray()

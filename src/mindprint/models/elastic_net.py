@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
-from mindprint.features.scaling import Rescale, column_means
+from mindprint.features.scaling import Rescale, centred_on, column_means
 from mindprint.models.base import ClassifierFromLogits, LinearModel, RegressorFromLogits
 from mindprint.models.calibration import indicators, logit_map, per_class
 from mindprint.models.inner_folds import inner_folds
@@ -31,7 +31,7 @@ class _ElasticNet(LinearModel):
         if not 0 < self.l1_ratio <= 1:
             raise ValueError("l1_ratio must be above 0 and at most 1; for 0, use ridge")
         self.mean_ = column_means(X)
-        centred = np.nan_to_num(X - self.mean_)
+        centred = centred_on(X, self.mean_)
         scale = Rescale().fit(centred).scale_
         scores = centred / scale
         spread = np.maximum(targets.std(axis=0), 1e-12)
@@ -75,8 +75,8 @@ class ElasticNetClassifier(ClassifierFromLogits, _ElasticNet):
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         training = self._training_set(X, y, groups)
         self.classes_ = np.unique(training.y)
-        one_hot, columns = indicators(training.y[None], self.classes_)
+        columns = indicators(training.y[None], self.classes_)
         weights, held_out = self._fit(training.X, columns[:, 0], training.groups)
-        (slope,), (self.intercept_,) = logit_map(per_class(held_out[:, None]), one_hot)
+        (slope,), (self.intercept_,) = logit_map(held_out[:, None], training.y[None], self.classes_)
         self.coef_ = (per_class(weights.T) @ slope).T
         return self

@@ -1,6 +1,6 @@
 """A model whose columns are already its logits, as a lender's are for the same target."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -18,7 +18,7 @@ class _Given(BaseEstimator):
         return self
 
     def fit_held_out(
-        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+        self, sets: Sequence[TrainingSet], nulls: Iterable[Nulls | None]
     ) -> Iterator[tuple[Self, Refits]]:
         for training, null in zip(sets, nulls, strict=True):
             X = training.X[training.rows]

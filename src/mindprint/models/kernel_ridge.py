@@ -1,16 +1,17 @@
 """The model of a table: ridge regression, with a radial kernel where that predicts better."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 
-from mindprint.features.scaling import column_means
+from mindprint.features.scaling import centred_on, column_means
 from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits
 from mindprint.models.link import Link, as_outputs, squared_error
-from mindprint.models.ridge_solver import LARGE, KernelColumns, SharedColumns
+from mindprint.models.ridge_solver import LARGE
+from mindprint.models.shared_columns import KernelColumns, SharedColumns
 from mindprint.models.training_set import Nulls, Refits, TrainingSet, all_rows, with_shuffles
 
 # A filled gap lies at the centre, which a radial kernel can see. It must not learn who has gaps.
@@ -33,7 +34,7 @@ class _KernelRidge(BaseEstimator):
         return self
 
     def fit_held_out(
-        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+        self, sets: Sequence[TrainingSet], nulls: Iterable[Nulls | None]
     ) -> Iterator[tuple[Self, Refits]]:
         for training, null in zip(sets, nulls, strict=True):
             model = clone(self)
@@ -54,7 +55,7 @@ class _KernelRidge(BaseEstimator):
         return np.asarray(2 * self.gamma_ * toward)
 
     def _centred(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(np.nan_to_num(X - self.mean_))
+        return centred_on(X, self.mean_)
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
         X = self._centred(X)
@@ -88,7 +89,7 @@ class _KernelRidge(BaseEstimator):
         radial = model.refit(
             KernelColumns(kernel),
             replace(training, X=kernel),
-            nulls and replace(nulls, X_test=self._kernel(nulls.X_test)),
+            nulls and Nulls(nulls.y, self._kernel(nulls.X_test)),
         )
         truth = with_shuffles(training.y, None if nulls is None else nulls.y)[..., None]
         truth = truth == model.classes_ if is_classifier(model) else truth

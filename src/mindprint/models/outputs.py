@@ -26,6 +26,14 @@ def outputs_from_logits(model: Any, logits: np.ndarray) -> np.ndarray:
     return np.asarray(softmax(logits, axis=1)) if is_classifier(model) else logits
 
 
+def as_scores(outputs: np.ndarray, least_probability: float = 1e-6) -> np.ndarray:
+    """Predicted numbers as they are, and probabilities as centred logits."""
+    if outputs.shape[1] == 1:
+        return outputs
+    logs = np.log(np.maximum(outputs, least_probability))
+    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+
+
 def model_logits(model: Model, X: np.ndarray) -> np.ndarray:
     return np.asarray(model.logits(X), dtype=float)
 

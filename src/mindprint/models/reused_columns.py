@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mindprint.models.ridge_solver import SharedColumns
+from mindprint.models.shared_columns import SharedColumns
 from mindprint.runtime.caching import cached_across_targets, caches_across_targets, remembered
 from mindprint.runtime.limits import memory_limit_bytes
 
@@ -53,14 +53,6 @@ class _ReusedColumns(SharedColumns):
         if len(places) > len(largest.get("digests", [])):
             largest.update(digests=self._digests, products=products)
         return np.asarray(products)
-
-    def kernel(self, others: np.ndarray, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
-        places = _places(_digests(others), self._digests)
-        if self._gram is None or (places < 0).any():
-            return super().kernel(others, rows, fill)
-        gram = self.gram(np.concatenate([rows, places]), fill)[:, : len(rows)]
-        centred = gram[len(rows) :] - gram[: len(rows)].mean(axis=0, dtype=float)
-        return np.asarray(centred, dtype=gram.dtype)
 
     def spectrum(
         self, rows: np.ndarray, fill: np.ndarray, basis: np.ndarray

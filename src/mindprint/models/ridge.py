@@ -1,6 +1,6 @@
 """The default model: ridge regression whose penalty and probabilities come from training alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -12,7 +12,8 @@ from mindprint.models.base import ClassifierFromLogits, LinearModel, RegressorFr
 from mindprint.models.calibration import indicators, logit_map, per_class
 from mindprint.models.link import Link, as_outputs
 from mindprint.models.reused_columns import columns_of
-from mindprint.models.ridge_solver import SharedColumns, Solution, solve
+from mindprint.models.ridge_solver import Solution, solve
+from mindprint.models.shared_columns import SharedColumns
 from mindprint.models.training_set import Nulls, Refits, TrainingSet, with_shuffles
 
 
@@ -38,7 +39,7 @@ class _Ridge(LinearModel):
         return self
 
     def fit_nulls(
-        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+        self, sets: Sequence[TrainingSet], nulls: Iterable[Nulls | None]
     ) -> Iterator[tuple[Self, np.ndarray | None]]:
         for features, training, null in zip(self._shared(sets), sets, nulls, strict=True):
             model = clone(self)
@@ -50,7 +51,7 @@ class _Ridge(LinearModel):
                 yield model, as_outputs(logits, solved.link)[1:]
 
     def fit_held_out(
-        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+        self, sets: Sequence[TrainingSet], nulls: Iterable[Nulls | None]
     ) -> Iterator[tuple[Self, Refits]]:
         for features, training, null in zip(self._shared(sets), sets, nulls, strict=True):
             model = clone(self)
@@ -85,7 +86,7 @@ class _Ridge(LinearModel):
         )
         solution = solved.solution
         slope = solved.slope[0]
-        weights = features.combine(rows, solution.dual[:, 0].T, self.mean_)
+        weights = solution.weights(features, rows, self.mean_)
         self.penalty_ = float(solution.penalty[0])
         self.coef_ = np.ascontiguousarray((self._per_output(weights.T) @ slope).T, weights.dtype)
         self.intercept_ = solved.offset[0]
@@ -102,16 +103,15 @@ class _Ridge(LinearModel):
             training.nuisance,
             None if self.penalties is None else tuple(np.ravel(self.penalties)),
         )
-        slope, offset = self._output_map(self._per_output(solution.held_out), labels)
+        slope, offset = self._output_map(solution.held_out, labels)
         link = None if is_classifier(self) else Link.identity(len(labels))
         return _Solved(solution, slope, offset, link)
 
     def _test_logits(
         self, solved: _Solved, features: SharedColumns, training: TrainingSet, nulls: Nulls
     ) -> np.ndarray:
-        kernel = features.kernel(nulls.X_test, training.rows, self.mean_)
-        kernel -= kernel.mean(axis=1, keepdims=True)
-        return self._as_logits(solved, np.tensordot(kernel, solved.solution.dual, axes=1))
+        scores = solved.solution.scores(nulls, features, training.rows, self.mean_)
+        return self._as_logits(solved, scores)
 
     def _as_logits(self, solved: _Solved, scores: np.ndarray) -> np.ndarray:
         """(row, problem, column) -> (problem, row, output)."""
@@ -138,10 +138,11 @@ class _Ridge(LinearModel):
 
 
 class RidgeRegressor(RegressorFromLogits, _Ridge):
-    """Ridge regression, with the penalty that has the least exact leave-one-out error.
+    """Ridge regression, with the penalty that has the least leave-one-out error.
 
     X is (sample, column). Columns are centred but not scaled, and NaN stands for the training
-    mean. It is solved in the dual where samples are fewer than columns.
+    mean. It is solved in the dual where samples are fewer than columns. The leave-one-out error is
+    exact, except that over 3,000 samples on 513 or more, but fewer, columns have it estimated.
 
     Parameters
     ----------
@@ -241,7 +242,7 @@ class RidgeClassifier(ClassifierFromLogits, _Ridge):
         self.classes_ = np.unique(y)
 
     def _encode(self, labels: np.ndarray) -> np.ndarray:
-        return indicators(labels, self.classes_)[1]
+        return indicators(labels, self.classes_)
 
     def _per_output(self, scores: np.ndarray) -> np.ndarray:
         return per_class(scores) if len(self.classes_) == 2 else scores
@@ -249,4 +250,4 @@ class RidgeClassifier(ClassifierFromLogits, _Ridge):
     def _output_map(
         self, held_out: np.ndarray, labels: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return logit_map(held_out, indicators(labels, self.classes_)[0])
+        return logit_map(held_out, labels, self.classes_)

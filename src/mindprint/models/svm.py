@@ -8,6 +8,7 @@ from sklearn.svm import SVC, SVR
 
 from mindprint.models.base import ClassifierFromLogits, RegressorFromLogits
 from mindprint.runtime.arrays import pieces
+from mindprint.runtime.limits import require_memory
 
 
 class _RadialMachine(BaseEstimator):
@@ -15,6 +16,8 @@ class _RadialMachine(BaseEstimator):
         self.C = C
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        job = f"A support vector machine of {len(X):,} samples"
+        require_memory(12 * len(X) ** 2, job, "Use the default model.")
         self.gamma_ = 1 / max(float(X.var(axis=0).sum()), 1e-12)
         self.vectors_ = np.asarray(X, dtype=np.float32)
         kernel = self._kernel(X).astype(float)

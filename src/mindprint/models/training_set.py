@@ -36,10 +36,18 @@ class FitsTogether(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Nulls:
-    """Shuffled training targets, (permutation, row), and the held-out rows to predict."""
+    """Shuffled training targets, (permutation, row), and the held-out samples to predict.
+
+    These are all of `X`, or its `rows` where it is the training set's own `X`.
+    """
 
     y: np.ndarray
-    X_test: np.ndarray
+    X: np.ndarray
+    rows: np.ndarray | None = None
+
+    @property
+    def X_test(self) -> np.ndarray:
+        return self.X if self.rows is None else self.X[self.rows]
 
 
 def with_shuffles(y: np.ndarray, shuffled: np.ndarray | None) -> np.ndarray:
@@ -50,7 +58,7 @@ def with_shuffles(y: np.ndarray, shuffled: np.ndarray | None) -> np.ndarray:
 @runtime_checkable
 class FitsNulls(Protocol):
     def fit_nulls(
-        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+        self, sets: Sequence[TrainingSet], nulls: Iterable[Nulls | None]
     ) -> Iterable[tuple[Self, np.ndarray | None]]:
         """As `fit_together`, with the (shuffle, row, output) of a refit on each shuffle."""
         ...
@@ -72,7 +80,7 @@ class Refits:
 @runtime_checkable
 class HoldsOut(Protocol):
     def fit_held_out(
-        self, sets: Sequence[TrainingSet], nulls: Sequence[Nulls | None]
+        self, sets: Sequence[TrainingSet], nulls: Iterable[Nulls | None]
     ) -> Iterable[tuple[Self, Refits]]:
         """As `fit_nulls`, with what a stack needs, which otherwise takes inner folds."""
         ...

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from mindprint.features.connectivity import matrix_function
+from mindprint.features.scaling import centred_on, column_means
 from mindprint.models.base import LinearModel, RegressorFromLogits
 from mindprint.models.window_noise import as_columns, as_windows, noise_axes, temporal_covariance
 
@@ -42,9 +43,9 @@ class TrialRegressor(RegressorFromLogits, LinearModel):
         runs = np.unique(np.zeros(len(y)) if run is None else run, return_inverse=True)[1]
         members = sparse.csr_array((np.ones(len(y), X.dtype), (runs, np.arange(len(y)))))
         sizes = np.bincount(runs).astype(X.dtype)
-        self.mean_ = np.nansum(X, axis=0) / np.maximum((~np.isnan(X)).sum(axis=0), 1, dtype=X.dtype)
+        self.mean_ = column_means(X)
         self.intercept_ = np.array([y.mean()])
-        X = np.nan_to_num(X - self.mean_, copy=False)
+        X = centred_on(X, self.mean_)
         X -= (members @ X / sizes[:, None])[runs]
         y = y - (members @ y / sizes)[runs]
 

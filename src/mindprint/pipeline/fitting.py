@@ -47,14 +47,13 @@ def fit_all(
     pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]
 ) -> Iterator[FittedPipeline]:
     """Fit a copy of the pipeline for each fit, sharing work where the estimators can."""
-    infos = [samples.info.take(fit.train) for fit in fits]
-    partial, sets = _up_to_the_model(pipeline, samples, fits, infos)
+    partial, sets, nulls = _up_to_the_model(pipeline, samples, fits)
     models: Any
     if isinstance(pipeline.model, FitsNulls):
-        nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
         models = pipeline.model.fit_nulls(sets, nulls)
     else:
-        models = ((model, None) for model in fit_each(pipeline.model, sets, list(map(vars, infos))))
+        infos = [vars(samples.info.take(fit.train)) for fit in fits]
+        models = ((model, None) for model in fit_each(pipeline.model, sets, infos))
     for own, training, (model, null_outputs) in zip(partial, sets, models, strict=True):
         is_free = isinstance(model, HasHeldOutLogits) and pipeline.holds_out
         held_out = outputs_from_logits(model, model.held_out_) if is_free else None
@@ -65,18 +64,20 @@ def fit_holding_out(
     pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]
 ) -> Iterator[FittedPipeline]:
     """As `fit_all`, with `refits`, for a pipeline that `holds_out`."""
-    infos = [samples.info.take(fit.train) for fit in fits]
-    partial, sets = _up_to_the_model(pipeline, samples, fits, infos)
-    nulls = [_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True)]
+    partial, sets, nulls = _up_to_the_model(pipeline, samples, fits)
     models = pipeline.model.fit_held_out(sets, nulls)
     for own, training, (model, refits) in zip(partial, sets, models, strict=True):
         yield FittedPipeline(replace(own, model=model), training, refits=refits)
 
 
 def _up_to_the_model(
-    pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest], infos: Sequence[SampleInfo]
-) -> tuple[list[Pipeline], list[TrainingSet]]:
-    """Per fit, the pipeline with all but its model fitted, and what that is to be fitted to."""
+    pipeline: Pipeline, samples: Samples, fits: Sequence[FitRequest]
+) -> tuple[list[Pipeline], list[TrainingSet], Iterator[Nulls | None]]:
+    """Per fit, the pipeline with all but its model fitted, and what that is to be fitted to.
+
+    Nulls may copy a test side, so each is made only when its turn comes.
+    """
+    infos = [samples.info.take(fit.train) for fit in fits]
     if pipeline.passes_through(samples):
         branches = [pipeline.branches] * len(fits)
         inputs = [(samples.X, fit.train) for fit in fits]
@@ -87,7 +88,9 @@ def _up_to_the_model(
         TrainingSet(X, rows, fit.y, info.groups, pipeline.nuisance_design(info), info.event)
         for (X, rows), fit, info in zip(inputs, fits, infos, strict=True)
     ]
-    return [replace(pipeline, branches=own, choose_regions=None) for own in branches], sets
+    partial = [replace(pipeline, branches=own, choose_regions=None) for own in branches]
+    nulls = (_nulls(own, samples, fit) for own, fit in zip(partial, fits, strict=True))
+    return partial, sets, nulls
 
 
 def fit_features(pipeline: Pipeline, samples: Samples) -> tuple[Pipeline, np.ndarray]:
@@ -100,6 +103,8 @@ def fit_features(pipeline: Pipeline, samples: Samples) -> tuple[Pipeline, np.nda
 def _nulls(pipeline: Pipeline, samples: Samples, fit: FitRequest) -> Nulls | None:
     if fit.shuffled is None or fit.test is None:
         return None
+    if pipeline.passes_through(samples):
+        return Nulls(fit.shuffled, samples.X, fit.test)
     if not len(fit.test):  # In a stack, nobody on a test side may have this member's source.
         return Nulls(
             fit.shuffled, pipeline.features(pipeline.cleaned(samples.take(fit.train[:1])))[:0]

@@ -11,6 +11,7 @@ from mindprint.cohort import Ledger, Parcellation, Regions, Run
 from mindprint.errors import InputError, listing
 from mindprint.read.tables.numbers import is_positional
 from mindprint.read.tables.regions import tidy_label
+from mindprint.runtime.shelving import Shelf
 
 Header = tuple[str, ...] | None
 _MIN_SHARED = 0.7
@@ -93,7 +94,11 @@ def align_runs(
             )
         order = [position.get(label, -1) for label in regions.labels]
         columns[shape] = None if order == list(range(shape[1])) else np.array(order)
-    return regions, [_reordered(run, columns[s]) for run, s in zip(runs, shapes, strict=True)]
+    shelf = Shelf()
+    return regions, [
+        _reordered(run, columns[shape]).shelved(shelf, run)
+        for run, shape in zip(runs, shapes, strict=True)
+    ]
 
 
 def _same_atlas(labels: Collection[str], reference: Collection[str]) -> bool:

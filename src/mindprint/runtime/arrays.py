@@ -11,6 +11,7 @@ from mindprint.errors import InputError
 from mindprint.runtime.limits import memory_limit_bytes
 
 _PIECE_CELLS = 2**23
+_CACHES_IN_A_PIECE = 64
 
 
 def allocate(rows: int, columns: int) -> np.ndarray:
@@ -35,3 +36,8 @@ def pieces(length: int, cells_each: int) -> Iterator[slice]:
     """Cut an axis into slices that are cheap to copy, given the cells in each of its entries."""
     step = max(1, _PIECE_CELLS // max(1, cells_each))
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def small_pieces(length: int, cells_each: int) -> Iterator[slice]:
+    """Slices that stay in the processor's cache, for work that passes over them many times."""
+    return pieces(length, _CACHES_IN_A_PIECE * cells_each)

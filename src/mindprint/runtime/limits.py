@@ -3,7 +3,7 @@
 from mindprint.errors import InputError
 from mindprint.runtime.allocation import GB, is_memory_shared, memory_limit_bytes
 
-MAX_PEOPLE = 30_000
+MAX_PEOPLE = 100_000
 MAX_REGIONS = 2_000
 MAX_PERMUTATIONS = 100_000
 # A longer repetition time is almost surely in milliseconds.

@@ -36,6 +36,7 @@ class Stream(IntEnum):
     RECOGNITION = 40
     NETWORK_SAMPLE = 50
     JITTER = 51
+    RIDGE_PROBES = 60
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

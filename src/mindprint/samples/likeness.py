@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import ndtri
 
-from mindprint.features.scaling import column_means
+from mindprint.features.scaling import centred_on, column_means
 from mindprint.runtime.arrays import pieces
 from mindprint.runtime.randomness import Stream, generator
 
@@ -155,10 +155,9 @@ def _deviations(X: np.ndarray) -> np.ndarray:
     deviations = np.empty((n, len(columns)), dtype=np.float32)
     for rows in pieces(n, width):
         deviations[rows] = X[rows] if n <= WIDEST else X[rows][:, columns]
-    for part in pieces(len(columns), n):
-        own = deviations[:, part]
-        own -= column_means(own)
-        own[np.isnan(own)] = 0
+    mean = column_means(deviations)
+    for rows in pieces(n, len(columns)):
+        deviations[rows] = centred_on(deviations[rows], mean)
     return _make_unit(deviations)
 
 

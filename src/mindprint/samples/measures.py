@@ -63,6 +63,9 @@ class SquareRoot(_Edges):
     name = "root"
 
     def compute(self, scans: PersonScans) -> np.ndarray:
+        first, *others = scans.runs
+        if not others and len(first.values) < first.values.shape[1]:
+            return connectivity.root_of_series(first.values)
         return connectivity.square_root(scans.correlation)
 
 

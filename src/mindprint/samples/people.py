@@ -13,49 +13,66 @@ from mindprint.runtime.workers import on_threads
 from mindprint.samples.measures import Measure, PersonScans, SquareRoot
 from mindprint.samples.run_grid import RunGrid
 
+_Rows = dict[tuple[Measure, Sequence[Run]], np.ndarray]
+
+
+def layout_of(cohort: Cohort, measures: Sequence[Measure], grid: RunGrid | None = None) -> Layout:
+    """Blocks run over the measures and, within each, over the parcellations."""
+    return tuple(
+        measure.block(cohort, parcellation, grid)
+        for measure in measures
+        for parcellation in cohort.parcellations
+    )
+
 
 def measure_people(
     cohort: Cohort, measures: Sequence[Measure], grid: RunGrid | None = None
 ) -> tuple[np.ndarray, Layout]:
-    """Blocks run over the measures and, within each, over the parcellations."""
-    parcellations = cohort.parcellations
-    layout = tuple(
-        measure.block(cohort, parcellation, grid)
-        for measure in measures
-        for parcellation in parcellations
-    )
-    columns = block_columns(layout)
+    """The features and their layout. Whatever has been measured already is reused."""
+    layout = layout_of(cohort, measures, grid)
+    runs = tuple(parcellation.runs for parcellation in cohort.parcellations)
 
     def compute() -> np.ndarray:
-        X = allocate(len(cohort), sum(block.width for block in layout))
-        roots = _known_roots()
-        earlier: dict[object, np.ndarray] = cached_across_targets(
-            "measured", (grid, cohort.is_change), dict
-        )
+        earlier: _Rows = cached_across_targets("measured", (grid, cohort.is_change), dict)
+        return _measure(cohort, measures, grid, earlier)
 
-        def measured(measure: Measure, scans: PersonScans) -> np.ndarray:
-            known = roots.get(scans.runs) if measure == SquareRoot() else None
-            return measure.compute(scans).ravel() if known is None else known
-
-        def fill(person: int) -> None:
-            for parcellation in parcellations:
-                runs = parcellation.runs[person]
-                parts = by_session(runs).values() if cohort.is_change else [runs]
-                visits = [PersonScans(own, grid) for own in parts]
-                for measure in measures:
-                    place = columns[measure.name, parcellation.name]
-                    if (measure, runs) in earlier:
-                        X[person, place] = earlier[measure, runs]
-                        continue
-                    values = [measured(measure, scans) for scans in visits]
-                    X[person, place] = values[1] - values[0] if cohort.is_change else values[0]
-                    earlier[measure, runs] = X[person, place]
-
-        on_threads(fill, range(len(cohort)), "Measuring connectivity")
-        return X
-
-    runs = tuple(parcellation.runs for parcellation in parcellations)
     return cached((tuple(measures), layout, grid, runs, cohort.is_change), compute), layout
+
+
+def measure_afresh(cohort: Cohort, measures: Sequence[Measure]) -> np.ndarray:
+    """Features that nothing holds on to."""
+    return _measure(cohort, measures, None, {})
+
+
+def _measure(
+    cohort: Cohort, measures: Sequence[Measure], grid: RunGrid | None, earlier: _Rows
+) -> np.ndarray:
+    """Rows are taken from `earlier`, and added to it."""
+    layout = layout_of(cohort, measures, grid)
+    columns = block_columns(layout)
+    X = allocate(len(cohort), sum(block.width for block in layout))
+    roots = _known_roots()
+
+    def measured(measure: Measure, scans: PersonScans) -> np.ndarray:
+        known = roots.get(scans.runs) if measure == SquareRoot() else None
+        return measure.compute(scans).ravel() if known is None else known
+
+    def fill(person: int) -> None:
+        for parcellation in cohort.parcellations:
+            runs = parcellation.runs[person]
+            parts = by_session(runs).values() if cohort.is_change else [runs]
+            visits = [PersonScans(own, grid) for own in parts]
+            for measure in measures:
+                place = columns[measure.name, parcellation.name]
+                if (measure, runs) in earlier:
+                    X[person, place] = earlier[measure, runs]
+                    continue
+                values = [measured(measure, scans) for scans in visits]
+                X[person, place] = values[1] - values[0] if cohort.is_change else values[0]
+                earlier[measure, runs] = X[person, place]
+
+    on_threads(fill, range(len(cohort)), "Measuring connectivity")
+    return X
 
 
 def measure_roots(cohort: Cohort) -> np.ndarray:

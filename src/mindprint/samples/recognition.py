@@ -88,7 +88,8 @@ def _new_links(known: DisjointSet, groups: Groups) -> list[tuple[int, int]]:
 
 
 def _repeats_in(X: np.ndarray, sites: np.ndarray | None) -> Repeats:
-    return find_repeats(X, sites) if X.shape[1] >= LEAST_COLUMNS else Repeats([], [])
+    can_tell = X.shape[1] >= LEAST_COLUMNS and X.any()
+    return find_repeats(X, sites) if can_tell else Repeats([], [])
 
 
 def find_repeats(X: np.ndarray, sites: np.ndarray | None = None) -> Repeats:
@@ -121,7 +122,7 @@ def find_repeats(X: np.ndarray, sites: np.ndarray | None = None) -> Repeats:
 
 def find_known(new: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Which rows of `new` (scan, column) are likely to be of a person in `known`."""
-    if new.shape[1] < LEAST_COLUMNS:
+    if new.shape[1] < LEAST_COLUMNS or not new.any():
         return np.zeros(len(new), dtype=bool)
     rows = np.arange(len(new))
     pairs = Likeness(np.vstack([new, known])).close_pairs(rows, len(new) + np.arange(len(known)))

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from mindprint.cohort import Cohort, Parcellation, Run
-from mindprint.features.scaling import column_means
+from mindprint.features.scaling import centred_on, column_means
+from mindprint.runtime.caching import cached
 from mindprint.samples.people import measure_roots
 
 # More regions cost time for little gain.
@@ -23,9 +24,14 @@ def connections(cohort: Cohort) -> np.ndarray:
     finest = _finest(cohort)
     if len(finest.regions) < 2:
         return np.empty((len(cohort), 0), dtype=np.float32)
-    if len(finest.regions) > _MOST_REGIONS:
-        finest = finest.take_regions(_spaced(finest, _MOST_REGIONS // 2))
-    return measure_roots(replace(cohort, parcellations=(finest,), is_change=False))
+
+    def roots_of(parcellation: Parcellation) -> np.ndarray:
+        return measure_roots(replace(cohort, parcellations=(parcellation,), is_change=False))
+
+    if len(finest.regions) <= _MOST_REGIONS:
+        return roots_of(finest)
+    some = _spaced(finest, _MOST_REGIONS // 2)
+    return cached(("connections", finest.runs), lambda: roots_of(finest.take_regions(some)))
 
 
 def with_regional_traits(cohort: Cohort, edges: np.ndarray) -> np.ndarray:
@@ -59,7 +65,7 @@ def _spaced(parcellation: Parcellation, most: int) -> np.ndarray:
 
 
 def _spread(X: np.ndarray) -> float:
-    return float(np.nan_to_num(X - column_means(X)).std())
+    return float(centred_on(X, column_means(X)).std())
 
 
 def _loudness_and_smoothness(run: Run) -> np.ndarray:

@@ -50,7 +50,8 @@ class Signs:
     def matches(self, X: np.ndarray) -> np.ndarray:
         # A new cohort's own mean takes with it what its pipeline or scanner does to everyone.
         mean = column_means(X)[self.columns] if len(X) >= _LEAST_TO_CENTRE else self.mean
-        new = np.array([_contrasts(row, self.columns, mean) for row in X], dtype=np.float32)
+        used = np.s_[:, : WIDEST if len(X) > WIDEST else None]
+        new = np.array([_contrasts(row, self.columns[used], mean[used]) for row in X], np.float32)
         new /= np.maximum(np.abs(new).sum(axis=1, keepdims=True), 1e-12) / max(new.shape[1], 1)
         known = np.unpackbits(self.bits, axis=1, count=new.shape[1]).astype(np.float32) * 2 - 1
         return find_known(np.tanh(new, out=new), known)

@@ -8,7 +8,7 @@ from typing import Any
 from mindprint.read.files import check_size, opening_as
 from mindprint.read.series import conn
 from mindprint.read.series.arrays import from_variables
-from mindprint.read.series.stored import MAX_ARRAY_BYTES, Content, StoredFile
+from mindprint.read.series.stored import Content, StoredFile, array_limit_bytes
 from mindprint.runtime.isolation import isolated
 
 
@@ -34,7 +34,7 @@ def read_variables(
     with opening_as("a MAT-file", path):
         listed = isolated(pymatreader.whosmat, path.absolute())
         wanted = [own for own in listed if (own[0] in only if only else own[0] not in skipped)]
-        check_size(path, 4 * sum(math.prod(shape) for _, shape, _ in wanted), MAX_ARRAY_BYTES)
+        check_size(path, 4 * sum(math.prod(shape) for _, shape, _ in wanted), array_limit_bytes())
         names = [name for name, _, _ in wanted if not name.startswith(("#", "__"))]
         loaded = isolated(pymatreader.read_mat, path.absolute(), names) if names else {}
         variables = {name: loaded[name] for name in names}

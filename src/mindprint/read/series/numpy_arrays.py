@@ -12,10 +12,10 @@ from mindprint.errors import InputError
 from mindprint.read.files import check_size, opening_as
 from mindprint.read.series.arrays import from_array, from_variables
 from mindprint.read.series.stored import (
-    MAX_ARRAY_BYTES,
     Content,
     StoredFile,
     StoredScan,
+    array_limit_bytes,
     as_float32,
 )
 
@@ -29,7 +29,7 @@ def read_npy(file: StoredFile) -> Content:
 def read_npz(file: StoredFile) -> Content:
     path = file.path
     with opening_as("a NumPy archive", path), zipfile.ZipFile(io.BytesIO(file.data)) as archive:
-        check_size(path, sum(part.file_size for part in archive.infolist()), MAX_ARRAY_BYTES)
+        check_size(path, sum(part.file_size for part in archive.infolist()), array_limit_bytes())
         arrays = {n.removesuffix(".npy"): _array(archive.read(n), path) for n in archive.namelist()}
     return from_variables(arrays, file)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mindprint.errors import InputError, listing
 from mindprint.read.bids import walk
-from mindprint.read.files import Reading
+from mindprint.read.files import MAX_TABLE_BYTES, Reading
 from mindprint.read.series.content import MATRIX_KINDS, is_square_matrix
 from mindprint.read.series.discovery import Wanted, find_scans
 from mindprint.read.series.edges import could_be_edges, is_flat_matrix
@@ -17,18 +17,17 @@ from mindprint.read.series.formats import FORMATS
 from mindprint.read.series.naming import Named, name_by_pattern, name_files
 from mindprint.read.series.stack_ids import with_ids
 from mindprint.read.series.stored import (
-    MAX_ARRAY_BYTES,
     MAX_STORED_REGIONS,
     Content,
     StackedScans,
     StoredFile,
     StoredScan,
+    array_limit_bytes,
 )
 from mindprint.read.tables.numbers import is_positional
 from mindprint.read.tables.participants import ParticipantTable
 from mindprint.runtime.progress import track
-
-MAX_TEXT_BYTES = 256 * 2**20
+from mindprint.runtime.shelving import Shelf
 
 
 @dataclass(eq=False)
@@ -47,9 +46,12 @@ class Opened:
     sites: dict[str, str] = field(default_factory=dict)
     by_place: bool = False
     borrows_order: bool = False
+    shelf: Shelf = field(default_factory=Shelf)
 
     def add(self, named: Named, scans: Sequence[StoredScan]) -> None:
-        self.scans += [(replace(named, entities=named.entities | s.entities), s) for s in scans]
+        for scan in scans:
+            scan.values = self.shelf.put(scan.values)
+            self.scans.append((replace(named, entities=named.entities | scan.entities), scan))
 
 
 def open_data(
@@ -65,8 +67,9 @@ def open_data(
         names = name_files([path], path.parent, listed)
         names = name_by_pattern([path], path.parent, wanted.names) if wanted.names else names
     counts = {len(set(table.listed_ids())) for table in tables}
+    limit_bytes = array_limit_bytes()
     for named in track(names, f"Reading {name}", len(names)):
-        content = _read(named, wanted.variable, reading)
+        content = _read(named, wanted.variable, limit_bytes, reading)
         if isinstance(content, list) and len(names) <= max(1, len(tables)) and not named.convention:
             content = _rows_of_edges(content[0], counts, listed, wanted) or content
         if isinstance(content, list):
@@ -83,14 +86,14 @@ def open_data(
     return opened
 
 
-def _read(named: Named, variable: str | None, reading: Reading) -> Content:
+def _read(named: Named, variable: str | None, limit_bytes: int, reading: Reading) -> Content:
     read = FORMATS.get(named.extension)
     if read is None and named.path.exists():
         raise InputError(
             f"{named.path} is not a kind of file that holds series or matrices "
             f"({listing(FORMATS)}). Turn images into series with `mindprint extract`."
         )
-    limit = MAX_TEXT_BYTES if read is FORMATS[".txt"] else MAX_ARRAY_BYTES
+    limit = MAX_TABLE_BYTES if read is FORMATS[".txt"] else limit_bytes
     data = reading.content(named.path, limit)
     return FORMATS[named.extension](StoredFile(named.path, data, reading.ledger, variable))
 

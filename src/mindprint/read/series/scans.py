@@ -15,14 +15,16 @@ from mindprint.errors import InputError, listing
 from mindprint.read.alignment import align_runs
 from mindprint.read.bids import Neighbours, entities, read_json
 from mindprint.read.files import Reading
-from mindprint.read.series.content import MATRIX_KINDS, hold_matrices, orientation, to_correlations
+from mindprint.read.series.content import MATRIX_KINDS, hold_matrices, to_correlations
 from mindprint.read.series.discovery import Wanted, narrowed
 from mindprint.read.series.edges import to_matrices
 from mindprint.read.series.naming import Named
 from mindprint.read.series.opening import Opened
+from mindprint.read.series.orientation import orientation
 from mindprint.read.series.records import Companions, Record, read_record
 from mindprint.read.series.stored import MAX_STORED_REGIONS, StoredScan
 from mindprint.read.tables.regions import read_region_table
+from mindprint.runtime.shelving import Shelf
 
 # These pipelines keep nilearn's default estimator, Ledoit-Wolf.
 _SHRUNK_MATRICES = {"meas-PearsonCorrelation": "giga_connectome", "desc-PearsonNilearn": "C-PAC"}
@@ -111,11 +113,12 @@ def _to_series_or_r(
     elif kind == "auto":
         count = len(listed) if listed else None
         kind = orientation(scans, names[0], count, wanted.region_counts, ledger)
+    shelf = Shelf()
     for scan, named in zip(scans, names, strict=True):
         if kind == "region-by-time" and not scan.oriented:
             scan.values = scan.values.T
             scan.labels = scan.labels if _name_the_rows(scan) else None
-        scan.values = np.ascontiguousarray(scan.values)
+        scan.values = shelf.put(scan.values)
         if scan.values.shape[1] > MAX_STORED_REGIONS:
             raise InputError(
                 f"{named.path} has {scan.values.shape[1]:,} regions; the limit is "
@@ -132,10 +135,11 @@ def _name_the_rows(scan: StoredScan) -> bool:
 def _records(data: Opened, names: Sequence[Named], reading: Reading) -> list[Record]:
     """Each scan's record. Refuses series that `extract` made with different settings."""
     near = Neighbours(data.files)
-    records = [
-        read_record(named.path, Companions.of(named.path, near, named.says_matrix), reading)
-        for named in names
-    ]
+    of_file = {
+        path: read_record(path, Companions.of(path, near, says_matrix), reading)
+        for path, says_matrix in {named.path: named.says_matrix for named in names}.items()
+    }
+    records = [of_file[named.path] for named in names]
     made = {str(own.sidecar["Recipe"]): own.path for own in records if "Recipe" in own.sidecar}
     if len(made) > 1:
         raise InputError(
@@ -171,6 +175,7 @@ def _on_their_clocks(
         ledger.add("noted", reason, code="unknown_start")
     lengths_differ = len({len(run.values) for run in runs}) > 1
     timed = []
+    shelf = Shelf()
     for run, named, record in zip(runs, names, records, strict=True):
         tr_s = record.tr_s or run.tr_s
         keeps_clock = run.keeps_clock and record.keeps_clock(len(run.values), tr_s)
@@ -179,7 +184,7 @@ def _on_their_clocks(
             reason = "volumes were removed at unknown times: unfit for events or ISFC"
             about: dict[str, Any] = {"participant_id": named.person, "run": run.name or None}
             ledger.add("noted", reason, code="no_clock", **about)
-        values = record.on_its_clock(run.values)
+        values = shelf.put(record.on_its_clock(run.values))
         timed.append(Run(values, run.name, tr_s, record.start_s(tr_s, run.start_s), keeps_clock))
     return timed
 

@@ -12,9 +12,9 @@ from mindprint.cohort import Ledger
 from mindprint.errors import InputError, listing
 from mindprint.read.ids import unpadded
 from mindprint.read.series.conn_subjects import import_order
-from mindprint.read.series.content import network_likeness
 from mindprint.read.series.naming import Named
 from mindprint.read.series.opening import Opened
+from mindprint.read.series.orientation import network_likeness
 from mindprint.read.series.stored import StackedScans, StoredScan
 from mindprint.read.tables.participants import ParticipantTable
 

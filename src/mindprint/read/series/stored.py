@@ -8,8 +8,10 @@ import numpy as np
 
 from mindprint.cohort import Ledger
 from mindprint.errors import InputError
+from mindprint.read.files import MAX_TABLE_BYTES
+from mindprint.runtime.allocation import memory_limit_bytes
 
-MAX_ARRAY_BYTES = 4 * 2**30
+_MAX_ARRAY_BYTES = 16 * 2**30
 # More than an analysis takes, so that --regions can choose among them.
 MAX_STORED_REGIONS = 5_000
 
@@ -62,6 +64,11 @@ class StoredFile:
 
 
 Content = list[StoredScan] | StackedScans
+
+
+def array_limit_bytes() -> int:
+    """The most that one file may hold. It is in memory twice while it is read."""
+    return min(_MAX_ARRAY_BYTES, max(memory_limit_bytes() // 2, MAX_TABLE_BYTES))
 
 
 def as_float32(values: np.ndarray, path: Path) -> np.ndarray:
