@@ -4,9 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# The suite runs one process per core; more BLAS threads would only fight over them.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The suite runs one process per core. And with one thread, rounding does not vary with the load.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")

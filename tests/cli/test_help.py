@@ -47,3 +47,9 @@ def test_every_setting_has_its_flag(command):
 def test_a_mistyped_flag_is_still_put_right(capsys):
     assert main(["predict", "x", "--target", "a", "--out", "y", "--max_fd", "1"]) == 2
     assert "--max-fd" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flag", [["--out", "series"], ["--out=series"]])
+def test_extract_says_where_its_output_is_named(flag, capsys):
+    assert main(["extract", "fmriprep", *flag, "--regions", "tom-6"]) == 2
+    assert "mindprint extract FMRIPREP_DIR OUT_DIR" in capsys.readouterr().err

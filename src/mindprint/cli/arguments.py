@@ -39,61 +39,91 @@ EXAMPLES = {
 def add_arguments(command: str, parser: argparse.ArgumentParser) -> None:
     # Argparse's own usage would put a screen of flags before the example.
     parser.usage = f"%(prog)s {EXAMPLES[command]} [flags]"
-    add = parser.add_argument
-    if command == "demo":
-        add(
-            "--out",
-            type=Path,
-            default=Path("mindprint-demo"),
-            metavar="DIR",
-            help="default: mindprint-demo",
-        )
-    elif command == "study":
-        add("name", help="movie or autism")
-    elif command == "run":
-        add("study", help="a TOML file, or movie or autism")
-        add("--data", type=Path, metavar="DIR", help="the folder that the study's paths start from")
-        add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
-        add("--full", action="store_true", help="also run the analyses marked full")
-        add(
-            "--only",
-            action=_Joined,
-            metavar="A,B",
-            help="run only the analyses whose names match these patterns",
-        )
-        _add_settings(parser, settings.StudySettings)
-        _add_settings(parser, settings.DeviceSettings)
-    elif command == "export":
-        add("result", type=Path, metavar="RESULT_DIR", help="the --out folder of an analysis")
-        add("--out", type=Path, required=True, metavar="DIR", help="folder for the files")
-        _add_settings(parser, settings.ExportSettings)
-    elif command == "fetch":
-        add("name", choices=["abide", "pixar"])
-        add("out", type=Path, metavar="DIR")
-        add("--people", type=int, metavar="N", help="only this many people")
-        add(
-            "--images",
-            action="store_true",
-            help="also fetch ABIDE's images, and extract the 16 spheres",
-        )
-        add("--mirror", metavar="URL", help="download from this address instead")
-        _add_settings(parser, settings.WorkerSettings)
-    elif command == "extract":
-        add("source", type=Path, metavar="FMRIPREP_DIR")
-        add("out", type=Path, metavar="OUT_DIR")
-        add("level", choices=["participant"], nargs="?")
-        spaced = ("regions", "participant_label", "session")
-        _add_settings(parser, resolve_name(_EXTRACT_SETTINGS), spaced)
-        # BIDS apps spell these in several ways.
-        for name, flags in _BIDS_APP_FLAGS.items():
-            hidden = argparse.SUPPRESS
-            add(*flags, dest=name, nargs="+", action="extend", default=hidden, help=hidden)
-        _add_settings(parser, settings.WorkerSettings)
-    elif command == "inspect":
-        _add_data(parser, takes_tables=True)
-        _add_by_purpose(parser, settings.InspectSettings)
-    else:
+    if command in ANALYSES:
         _add_analysis(ANALYSES[command], parser)
+    else:
+        _OTHERS[command](parser)
+
+
+def _add_demo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("mindprint-demo"),
+        metavar="DIR",
+        help="default: mindprint-demo",
+    )
+
+
+def _add_study(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", help="movie or autism")
+
+
+def _add_run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", help="a TOML file, or movie or autism")
+    add("--data", type=Path, metavar="DIR", help="the folder that the study's paths start from")
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
+    add("--full", action="store_true", help="also run the analyses marked full")
+    add(
+        "--only",
+        action=_Joined,
+        metavar="A,B",
+        help="run only the analyses whose names match these patterns",
+    )
+    _add_settings(parser, settings.StudySettings)
+    _add_settings(parser, settings.DeviceSettings)
+
+
+def _add_export(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("result", type=Path, metavar="RESULT_DIR", help="the --out folder of an analysis")
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for the files")
+    _add_settings(parser, settings.ExportSettings)
+
+
+def _add_fetch(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", choices=["abide", "pixar"])
+    add("out", type=Path, metavar="DIR")
+    add("--people", type=int, metavar="N", help="only this many people")
+    add(
+        "--images",
+        action="store_true",
+        help="also fetch ABIDE's images, and extract the 16 spheres",
+    )
+    add("--mirror", metavar="URL", help="download from this address instead")
+    _add_settings(parser, settings.WorkerSettings)
+
+
+def _add_extract(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=Path, metavar="FMRIPREP_DIR")
+    add("out", type=Path, metavar="OUT_DIR")
+    add("level", choices=["participant"], nargs="?")
+    spaced = ("regions", "participant_label", "session")
+    _add_settings(parser, resolve_name(_EXTRACT_SETTINGS), spaced)
+    # BIDS apps spell these in several ways.
+    for name, flags in _BIDS_APP_FLAGS.items():
+        hidden = argparse.SUPPRESS
+        add(*flags, dest=name, nargs="+", action="extend", default=hidden, help=hidden)
+    _add_settings(parser, settings.WorkerSettings)
+
+
+def _add_inspect(parser: argparse.ArgumentParser) -> None:
+    _add_data(parser, takes_tables=True)
+    _add_by_purpose(parser, settings.InspectSettings)
+
+
+_OTHERS = {
+    "demo": _add_demo,
+    "study": _add_study,
+    "run": _add_run,
+    "export": _add_export,
+    "fetch": _add_fetch,
+    "extract": _add_extract,
+    "inspect": _add_inspect,
+}
 
 
 def _add_data(parser: argparse.ArgumentParser, takes_tables: bool) -> None:

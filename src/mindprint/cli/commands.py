@@ -1,5 +1,7 @@
 """What each command does."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +18,30 @@ from mindprint.runtime.settings import Settings
 from mindprint.runtime.workers import workers
 
 
-def run_command(command: str, given: dict[str, Any]) -> int:
-    """Returns how many of its parts failed."""
+@dataclass(frozen=True)
+class _Outcome:
+    """What to print. `failures` are the parts of the job that failed, while the rest went on."""
+
+    lines: Sequence[str]
+    failures: Sequence[str] = ()
+
+
+def run_command(command: str, given: dict[str, Any]) -> bool:
+    """Returns whether every part of the job succeeded."""
     with progress_bars():
         if command in ANALYSES:
-            message, failures = _analyse(ANALYSES[command], given)
+            outcome = _analyse(ANALYSES[command], given)
         else:
-            message, failures = _OTHERS[command](given)
-    print(message)
-    return failures
+            outcome = _OTHERS[command](given)
+    print(*outcome.failures, *outcome.lines, sep="\n")
+    return not outcome.failures
 
 
 def _take(given: dict[str, Any], settings: type[Settings]) -> dict[str, Any]:
     return {name: given.pop(name) for name in settings.model_fields if name in given}
 
 
-def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
+def _analyse(analysis: Analysis, given: dict[str, Any]) -> _Outcome:
     settings = _take(given, analysis.settings)
     # Checked first, so that a mistyped flag costs no waiting.
     checked = analysis.settings(**settings)
@@ -57,14 +67,14 @@ def _analyse(analysis: Analysis, given: dict[str, Any]) -> tuple[str, int]:
     with result_folder(given["out"], paths) as folder:
         cohort = load(given["data"], given["participants"], tables=tables, **reading)
         page = write_result(analysis.function(cohort=cohort, **inputs, **settings), folder)
-    return "\n".join([page.summary(with_notes=True), _where(given["out"])]), 0
+    return _Outcome([page.summary(with_notes=True), _where(given["out"])])
 
 
 def _where(out: Path) -> str:
     return f"Report: {out / 'report.html'}"
 
 
-def _inspect(given: dict[str, Any]) -> tuple[str, int]:
+def _inspect(given: dict[str, Any]) -> _Outcome:
     from mindprint.analyses.inputs import prepare
     from mindprint.cli.inspection import describe
     from mindprint.read.cohort import load
@@ -73,20 +83,17 @@ def _inspect(given: dict[str, Any]) -> tuple[str, int]:
     cohort = load(
         given["data"], given["participants"], tables=given["table"], **_take(given, ReadSettings)
     )
-    return describe(prepare(cohort, settings)), 0
+    return _Outcome([describe(prepare(cohort, settings))])
 
 
-def _demo(given: dict[str, Any]) -> tuple[str, int]:
+def _demo(given: dict[str, Any]) -> _Outcome:
     from mindprint.studies.demo import demo
 
-    summary = demo(given["out"])
-    return (
-        f"{summary}\n{_where(given['out'])}\nThe film's: {given['out'] / 'film' / 'report.html'}",
-        0,
-    )
+    out = given["out"]
+    return _Outcome([demo(out), _where(out), f"The film's: {out / 'film' / 'report.html'}"])
 
 
-def _extract(given: dict[str, Any]) -> tuple[str, int]:
+def _extract(given: dict[str, Any]) -> _Outcome:
     from mindprint.extract.settings import ExtractSettings
     from mindprint.workflows.extract_series import extract_series
 
@@ -97,41 +104,36 @@ def _extract(given: dict[str, Any]) -> tuple[str, int]:
     counts = ", ".join(
         f"{count} {status}" for status, count in extraction.runs["status"].value_counts().items()
     )
-    lines = [*extraction.failures, f"Runs: {counts}.", _where(given["out"])]
-    return "\n".join(lines), len(extraction.failures)
+    return _Outcome([f"Runs: {counts}.", _where(given["out"])], extraction.failures)
 
 
-def _fetch(given: dict[str, Any]) -> tuple[str, int]:
+def _fetch(given: dict[str, Any]) -> _Outcome:
     from mindprint.workflows.fetch import fetch
 
     with workers(**vars(WorkerSettings(**_take(given, WorkerSettings)))):
         fetched = fetch(**given)
     folders = [f"{folder}: {count} people" for folder, count in fetched.folders.items()]
-    return "\n".join([*fetched.failures, *fetched.notes, *folders, fetched.credit]), len(
-        fetched.failures
-    )
+    return _Outcome([*fetched.notes, *folders, fetched.credit], fetched.failures)
 
 
-def _run(given: dict[str, Any]) -> tuple[str, int]:
+def _run(given: dict[str, Any]) -> _Outcome:
     from mindprint.studies.runner import run_study
 
     outcome = run_study(given.pop("study"), given.pop("out"), **given)
-    return "\n".join([*outcome.failures, outcome.summary, f"Report: {outcome.report}"]), len(
-        outcome.failures
-    )
+    return _Outcome([outcome.summary, f"Report: {outcome.report}"], outcome.failures)
 
 
-def _export(given: dict[str, Any]) -> tuple[str, int]:
+def _export(given: dict[str, Any]) -> _Outcome:
     from mindprint.report.exports import export
 
     paths = export(given["result"], given["out"], ExportSettings(**_take(given, ExportSettings)))
-    return "\n".join(map(str, paths)), 0
+    return _Outcome(list(map(str, paths)))
 
 
-def _study(given: dict[str, Any]) -> tuple[str, int]:
+def _study(given: dict[str, Any]) -> _Outcome:
     from mindprint.studies.study_file import built_in_text
 
-    return built_in_text(given["name"]).rstrip(), 0
+    return _Outcome([built_in_text(given["name"]).rstrip()])
 
 
 _OTHERS = {

@@ -22,6 +22,7 @@ def progress_bars() -> Iterator[None]:
         *Progress.get_default_columns(),
         console=Console(file=sys.stderr),
         transient=True,
+        redirect_stderr=False,
     )
 
     def display(items: Iterable[Any], label: str, total: int | None) -> Iterator[Any]:

@@ -57,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         fit_threads_to_allocation()
         from mindprint.cli.commands import run_command
 
-        return FAILED if run_command(command, given) else 0
+        return 0 if run_command(command, given) else FAILED
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
     except BrokenPipeError:

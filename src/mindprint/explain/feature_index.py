@@ -43,8 +43,7 @@ class FeatureIndex:
         return np.asarray(np.add.reduceat(columns[:, order], starts, axis=1))
 
     def by_region(self, items: np.ndarray, among: slice | None = None) -> np.ndarray:
-        """Give half of each item to each end: for an additive model, the regions' Shapley
-        values."""
+        """Half of each item goes to each end: an additive model's Shapley values of regions."""
         return np.asarray(((self._ends if among is None else self._ends[:, among]) @ items.T).T)
 
     def item_names(self) -> pd.DataFrame:

@@ -9,12 +9,13 @@ from mindprint.features.scaling import centred_on
 from mindprint.models.base import LinearModel
 from mindprint.models.outputs import linear_weights
 from mindprint.pipeline.fitting import FittedPipeline
+from mindprint.pipeline.pipeline import Pipeline
 from mindprint.runtime.arrays import pieces
 
 
-def _keeps_columns(fitted: FittedPipeline) -> bool:
+def keeps_columns(pipeline: Pipeline) -> bool:
     """Whether each input of the model is still about one edge or region."""
-    return all(branch.output.unit == branch.cleaned.unit for branch in fitted.pipeline.branches)
+    return all(branch.output.unit == branch.cleaned.unit for branch in pipeline.branches)
 
 
 def weight_table(
@@ -25,7 +26,7 @@ def weight_table(
     `outputs` name the model's logits. Of two classes, only the positive one is listed.
     """
     weights = linear_weights(fitted.pipeline.model)
-    if weights is None or not _keeps_columns(fitted):
+    if weights is None or not keeps_columns(fitted.pipeline):
         return None
     if len(weights) == 2:
         weights = weights[1:] - weights[:1]

@@ -8,6 +8,7 @@ from mindprint.evaluate.engine import Inspector
 from mindprint.evaluate.splits import Fold
 from mindprint.explain.attribution import spread_columns
 from mindprint.explain.feature_index import FeatureIndex
+from mindprint.explain.linear import keeps_columns
 from mindprint.models.cpm import SelectsEdges
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
@@ -21,8 +22,7 @@ class Selections:
         self._edges = Inspector(_selected_edges)
         self._regions = Inspector(_kept_columns)
         self.inspectors = []
-        keeps_edges = all(one.output.unit == one.cleaned.unit for one in pipeline.branches)
-        if isinstance(pipeline.model, SelectsEdges) and keeps_edges:
+        if isinstance(pipeline.model, SelectsEdges) and keeps_columns(pipeline):
             self.inspectors.append(self._edges)
         if pipeline.choose_regions is not None:
             self.inspectors.append(self._regions)

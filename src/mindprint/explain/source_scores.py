@@ -96,7 +96,7 @@ class SourceScores:
                 scored.append(narrowed(one, known, self.samples.info.groups))
         if len(self.sources) > 2:
             pairs = zip(self.sources, without, strict=True)
-            scored += [_rival(main, f"without {source.name}", own) for source, own in pairs]
+            scored += [_rival(main, _without_name(source.name), own) for source, own in pairs]
         return scored
 
     def tables(
@@ -132,7 +132,7 @@ class SourceScores:
     def _figures(self, name: str, main: Scored, tables: dict[str, pd.DataFrame]) -> pd.Series:
         """Its score alone, and the paired test of the stack against the rest."""
         others = [source.name for source in self.sources if source.name != name]
-        rest = alone_name(others[0]) if len(others) == 1 else f"without {name}"
+        rest = alone_name(others[0]) if len(others) == 1 else _without_name(name)
         alone = alone_name(name) if others else main.model
         metric = scoring.main_metric(main.held)
         score = _row(tables["scores"], model=alone, metric=metric)
@@ -145,6 +145,10 @@ class SourceScores:
 
 def alone_name(source: str) -> str:
     return f"{source} alone"
+
+
+def _without_name(source: str) -> str:
+    return f"without {source}"
 
 
 def share_table(
@@ -162,7 +166,7 @@ def _rival(main: Scored, name: str, outputs: np.ndarray) -> Scored:
 
 def _row(table: pd.DataFrame | None, **wanted: str) -> pd.Series:
     """The first row with these values; an empty one if there is none."""
-    if table is not None:
-        for _, row in table[(table[list(wanted)] == pd.Series(wanted)).all(axis=1)].iterrows():
-            return row
-    return pd.Series(dtype=float)
+    if table is None:
+        return pd.Series(dtype=float)
+    rows = table[(table[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    return rows.iloc[0] if len(rows) else pd.Series(dtype=float)

@@ -1,1 +1,1 @@
-"""What every layer needs in order to run: progress, workers, limits and safe writing."""
+"""What every layer needs in order to run: its allocation, workers, signals and safe writing."""

@@ -50,8 +50,8 @@ def share_of(tasks: int) -> Share:
     return Share(cores, memory_limit_bytes() // tasks)
 
 
-def is_memory_shared() -> bool:
-    return _share.get().memory_bytes < inf
+def own_share() -> Share:
+    return _share.get()
 
 
 def visible_cores() -> set[int]:

@@ -5,8 +5,12 @@ from typing import Literal
 
 from mindprint.errors import InputError
 
-Extra = Literal["networks", "boosting"]
-_LIBRARIES: dict[Extra, str] = {"networks": "torch", "boosting": "xgboost"}
+Extra = Literal["networks", "boosting", "cluster"]
+_LIBRARIES: dict[Extra, str] = {
+    "networks": "torch",
+    "boosting": "xgboost",
+    "cluster": "distributed",
+}
 
 
 def has_extra(extra: Extra) -> bool:

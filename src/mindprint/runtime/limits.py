@@ -1,7 +1,7 @@
 """Jobs too large for the machine are refused before they start."""
 
 from mindprint.errors import InputError
-from mindprint.runtime.allocation import GB, is_memory_shared, memory_limit_bytes
+from mindprint.runtime.allocation import GB, memory_limit_bytes, own_share
 
 MAX_PEOPLE = 100_000
 MAX_REGIONS = 2_000
@@ -13,8 +13,9 @@ MAX_TR_S = 30
 def require_memory(needed_bytes: float, job: str, fix: str) -> None:
     limit = memory_limit_bytes()
     if needed_bytes > limit:
-        shared = " That limit is one worker's share, so fewer workers would each have more."
+        if limit >= own_share().memory_bytes:
+            fix += " That limit is one worker's share, so fewer workers would each have more."
         raise InputError(
             f"{job} would need about {needed_bytes / GB:.3g} GB of memory, and the limit here is "
-            f"{limit / GB:.3g} GB. {fix}{shared if is_memory_shared() else ''}"
+            f"{limit / GB:.3g} GB. {fix}"
         )

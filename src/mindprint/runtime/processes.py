@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, contextmanager
@@ -19,6 +20,9 @@ from mindprint.runtime.threads import following_load
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# loky replaces a worker that has grown by 300 MB. That is as it should be, and no task is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
 
 
 @dataclass(frozen=True)

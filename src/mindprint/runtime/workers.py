@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from itertools import chain, pairwise
 from typing import Protocol, TypeVar
 
-from mindprint.errors import InputError
-from mindprint.runtime.allocation import Share, confined_to, memory_limit_bytes, usable_cores
+from mindprint.runtime.allocation import confined_to, own_share, usable_cores
 from mindprint.runtime.caching import caching_across_targets
+from mindprint.runtime.extras import require_extra
 from mindprint.runtime.progress import track
 from mindprint.runtime.threads import following_load, single_threaded
 
@@ -49,8 +49,7 @@ def workers(jobs: int = 1, cluster: str | None = None) -> Iterator[None]:
 
 def _opened(jobs: int, cluster: str | None) -> AbstractContextManager[Pool | None]:
     if cluster is not None:
-        if find_spec("distributed") is None:
-            raise InputError("--cluster needs Dask: install mindprint's 'cluster' extra.")
+        require_extra("cluster", "--cluster")
         from mindprint.runtime.cluster import connected
 
         return connected(cluster)
@@ -101,7 +100,7 @@ def on_threads(task: Callable[[T], R], items: Sequence[T], label: str) -> list[R
     count = min(usable_cores(), len(items), _MOST_THREADS)
     if count <= 1:
         return list(track(map(task, items), label, len(items)))
-    share = Share(1, memory_limit_bytes())
+    share = replace(own_share(), cores=1)
 
     def alone(item: T) -> R:
         with confined_to(share):
