@@ -105,3 +105,12 @@ def test_scores_alone_are_those_of_the_whole_analysis():
     ):
         own = whole.scores.query("role in ('main', 'comparison')")
         np.testing.assert_allclose(alone["value"], own["value"])
+
+
+def test_a_number_is_planted_by_its_bins():
+    cohort = mindprint.simulate_cohort(60, 12, effect=0)
+    with pytest.raises(mindprint.InputError, match="age is a number"):
+        plant_in_people(cohort, PredictSettings(target="age"), 1.0)
+    settings = PredictSettings(target="age", bins=2)
+    scores = prediction_scores(plant_in_people(cohort, settings, 1.0), settings)
+    assert scores.query("metric == 'accuracy'")["value"].item() > 0.85

@@ -3,7 +3,9 @@ import pytest
 
 import mindprint
 from mindprint import InputError
+from mindprint.studies import runner
 from mindprint.studies.demo import write_cohort
+from mindprint.studies.planning import plan_jobs
 from mindprint.studies.study_file import BUILT_IN, read_study
 from tests.cohorts import planted, small
 from tests.report.test_browser import open_in_chromium
@@ -148,7 +150,7 @@ def test_built_in_studies_are_valid_study_files(name):
 @pytest.mark.parametrize(
     ("name", "folder", "only"),
     [
-        ("movie", "pixar", "table6-isfc-whole-brain,false-belief-groups-*"),
+        ("movie", "pixar", "table6-isfc-whole-brain-forms,false-belief-groups-*"),
         ("autism", "abide", "cpm-social,groups"),
     ],
 )
@@ -166,3 +168,13 @@ def test_a_tr_rule_may_name_a_person_whom_the_analysis_leaves_out():
         cohort, target="age", where="group == 'patient'", tr=rules, permutations=0, explain="none"
     )
     assert result.predictions["participant_id"].nunique() == 30
+
+
+@pytest.mark.parametrize(("memory_gb", "expected"), [("64", 3), ("7", 2), ("1", 1)])
+def test_analyses_get_a_core_each_as_far_as_memory_allows(study, monkeypatch, memory_gb, expected):
+    monkeypatch.setattr(runner, "usable_cores", lambda: 3)
+    monkeypatch.setenv("MINDPRINT_MEMORY_GB", memory_gb)
+    plan = read_study(study)
+    jobs = plan_jobs(plan, plan.analyses, study.parent, {})
+    assert runner._fitting_workers(jobs) == expected
+    assert runner._fitting_workers(jobs[:1]) == 1

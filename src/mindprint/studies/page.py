@@ -121,10 +121,12 @@ def _claims(claims: pd.DataFrame) -> Table:
     table = pd.DataFrame(rows).fillna({"link": ""})
     return Table(
         table,
-        "Measured figures are held out, with 95% intervals.",
+        "Scores are held out, with 95% intervals. A test that is one of many in its analysis "
+        "has its q-value.",
         "claims.tsv",
         MAX_ANALYSES,
         "link",
+        titles={"p": "p or q"},
     )
 
 

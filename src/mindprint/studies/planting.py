@@ -11,11 +11,11 @@ from mindprint.analyses.predict import prediction_scores
 from mindprint.analyses.settings import DecodeSettings, PredictSettings
 from mindprint.cohort import Cohort, Events, Run
 from mindprint.errors import InputError
+from mindprint.evaluate.targets import find_target
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.studies.planning import Job
 
 _REGIONS_PER_CLASS = 3
-_MOST_CLASSES = 10
 # The regions are chosen and filtered first, so that the effect lies in what the model sees.
 _PREPARED = {"regions": None, "band": ()}
 
@@ -38,12 +38,15 @@ def planted_scores(job: Job) -> pd.DataFrame:
 
 def plant_in_people(cohort: Cohort, settings: PredictSettings, size: float) -> Cohort:
     """Each class of the target gets its signal throughout its people's scans."""
-    codes, classes = pd.factorize(cohort.labels(str(settings.target)), sort=True)
-    if len(classes) > _MOST_CLASSES:
+    name = str(settings.target)
+    cohort = cohort.complete([name])
+    target = find_target(cohort, name, settings.positive, settings.classes, settings.bins)
+    classes = target.classes
+    if classes is None:
         raise InputError(
-            f"An effect is planted in classes, and {settings.target} has {len(classes)} values. "
-            "Leave out planted."
+            f"An effect is planted in classes, and {name} is a number. Give bins, or no planted."
         )
+    codes = target.labels(np.arange(len(cohort)))
 
     def planted(person: int, run: Run) -> Run:
         own = np.full(len(run.values), codes[person])

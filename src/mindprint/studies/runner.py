@@ -18,7 +18,7 @@ from mindprint.report.page import Page, write_page
 from mindprint.report.records import write_record, write_tables
 from mindprint.runtime.allocation import GB, memory_limit_bytes, usable_cores
 from mindprint.runtime.caching import caching
-from mindprint.runtime.workers import parallel_map, workers
+from mindprint.runtime.workers import parallel_map, worker_count, workers
 from mindprint.studies.claims import judge
 from mindprint.studies.finished import Finished, stacked
 from mindprint.studies.page import study_page
@@ -27,7 +27,10 @@ from mindprint.studies.planting import planted_scores
 from mindprint.studies.study_file import Study, StudyAnalysis, read_study
 from mindprint.studies.variants import analysis_table
 
-_LEAST_WORKER_BYTES = 2 * GB
+_LEAST_WORKER_BYTES = 3 * GB
+# Neighbours in a study often prepare the same people, but long batches would leave workers idle.
+_MOST_BATCHED = 3
+_LEAST_BATCHES_PER_WORKER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +104,8 @@ def run_study(
         planned = plan_jobs(plan, wanted, root, overrides)
         pending = [job for job in planned if not _is_done(out, job)]
         with workers(spreading.jobs or _fitting_workers(pending), spreading.cluster), caching():
-            outcomes = parallel_map(partial(_run, out), pending, "Analyses")
-        errors = {
-            job.analysis.name: error for job, error in zip(pending, outcomes, strict=True) if error
-        }
+            found = parallel_map(partial(_run_batch, out), _batches(pending), "Analyses")
+        errors = {name: error for own in found for name, error in own.items()}
         done = {one.name: Finished(one, out) for one in wanted if one.name not in errors}
         page, claims, failures = _write_summary(plan, done, errors, folder)
         write_record(
@@ -148,25 +149,35 @@ def _fitting_workers(jobs: Sequence[Job]) -> int:
 def _working_bytes(cohort: Cohort) -> int:
     """Generously: a few copies of everyone's matrices, and of a kernel among the people."""
     cells = sum(len(regions) ** 2 for regions in cohort.regions.values())
-    return 32 * len(cohort) * (len(cohort) + cells)
+    return 16 * len(cohort) * (len(cohort) + cells)
 
 
-def _run(out: Path, job: Job) -> str | None:
-    """Returns what went wrong, if anything did."""
+def _batches(jobs: Sequence[Job]) -> list[Sequence[Job]]:
+    size = min(len(jobs) // (_LEAST_BATCHES_PER_WORKER * worker_count()), _MOST_BATCHED) or 1
+    return [jobs[start : start + size] for start in range(0, len(jobs), size)]
+
+
+def _run_batch(out: Path, jobs: Sequence[Job]) -> dict[str, str]:
+    """Returns what went wrong, by analysis."""
+    errors = {}
+    with caching():
+        for job in jobs:
+            try:
+                _run(out, job)
+            except InputError as error:
+                errors[job.analysis.name] = str(error)
+    return errors
+
+
+def _run(out: Path, job: Job) -> None:
     analysis = job.analysis
-    try:
-        with result_folder(out / analysis.place) as folder, caching():
-            if analysis.is_planted:
-                write_tables({"scores": planted_scores(job)}, folder)
-                write_record(
-                    folder, "planted", job.arguments, job.cohort.sources, study_key=job.key
-                )
-            else:
-                result = analysis.kind.function(job.cohort, **job.arguments)
-                write_result(result, folder, study_key=job.key)
-    except InputError as error:
-        return str(error)
-    return None
+    with result_folder(out / analysis.place) as folder:
+        if analysis.is_planted:
+            write_tables({"scores": planted_scores(job)}, folder)
+            write_record(folder, "planted", job.arguments, job.cohort.sources, study_key=job.key)
+        else:
+            result = analysis.kind.function(job.cohort, **job.arguments)
+            write_result(result, folder, study_key=job.key)
 
 
 def _write_summary(

@@ -215,7 +215,7 @@ def _study(file: _File, folder: Path | None) -> Study:
 
 def _planted_rerun(analysis: StudyAnalysis, claims: list[Claim]) -> StudyAnalysis:
     """Of the networks that claims are about, each beside ridge on its features."""
-    if not _has_classes(analysis.checked_settings()):
+    if not _can_be_planted(analysis.checked_settings()):
         raise InputError(f"[analysis.{analysis.name}]: planted needs one target, of classes.")
     own = [analysis.network_of(claim) for claim in claims if claim.analysis == analysis.name]
     networks = [recipe for recipe in own if recipe]
@@ -227,9 +227,9 @@ def _planted_rerun(analysis: StudyAnalysis, claims: list[Claim]) -> StudyAnalysi
     return replace(analysis, name=analysis.planted_name, settings=settings, is_planted=True)
 
 
-def _has_classes(settings: Settings) -> bool:
+def _can_be_planted(settings: Settings) -> bool:
     if isinstance(settings, PredictSettings):
-        return isinstance(settings.target, str) and not settings.bins
+        return isinstance(settings.target, str)
     return isinstance(settings, DecodeSettings) and settings.target is None
 
 
