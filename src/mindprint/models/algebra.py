@@ -62,6 +62,6 @@ def algebra_on(device: str) -> Algebra:
     if device == "cpu" or (device == "auto" and not has_extra("networks")):
         return Algebra()
     require_extra("networks", f"The device {device}")
-    from mindprint.models.networks.training import find_device
+    from mindprint.models.networks.devices import find_device
 
     return _OnGPU() if find_device(device).type == "cuda" else Algebra()

@@ -16,7 +16,7 @@ from mindprint.report.records import write_tables
 def demo(out: Path) -> str:
     """Returns what was found, beside what was planted."""
     cohort = simulate_cohort()
-    (audience, events) = simulate_film()
+    audience, events = simulate_film()
     with result_folder(out) as folder:
         prediction = predict(cohort, target="group")
         pages = (

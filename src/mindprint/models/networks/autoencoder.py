@@ -15,11 +15,11 @@ from torch import Tensor
 from mindprint.errors import InputError, choose
 from mindprint.models.networks import convolution, linear_start
 from mindprint.models.networks.convolution import Shape
+from mindprint.models.networks.devices import chunks
 from mindprint.models.networks.estimator import Network
 from mindprint.models.networks.grids import cell_columns, gather
 from mindprint.models.networks.layers import FIRST_GAIN, Arrays, Initialiser, Noise, Tensors, dense
 from mindprint.models.networks.linear_start import LinearSpace
-from mindprint.models.networks.training import chunks
 
 # A latent whose mean varies less than this over people is unused (Burda et al. 2016).
 _ACTIVE_VARIANCE = 0.01

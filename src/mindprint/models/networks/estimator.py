@@ -10,16 +10,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
 from mindprint.errors import InputError
 from mindprint.features.layout import Block, Layout, column_slices, count_regions
 from mindprint.models.networks import training, validation
-from mindprint.models.networks.layers import Arrays, Initialiser, Noise, Tensors, dense
+from mindprint.models.networks.devices import chunks, find_device
+from mindprint.models.networks.layers import Arrays, Initialiser, Noise, Tensors
 from mindprint.models.networks.validation import Calibration
 from mindprint.models.training_set import TrainingSet, all_rows
 from mindprint.runtime.randomness import Stream, generator
@@ -28,7 +27,7 @@ Forward = Callable[[Tensors, Sequence[Tensor], Noise | None], Tensor]
 
 
 @contextmanager
-def _as_input_error() -> Iterator[None]:
+def as_input_error() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -90,7 +89,7 @@ class Network(BaseEstimator, ABC):
 
     def _learn_preprocessing(self, X: np.ndarray) -> Arrays:
         mean = X.mean(axis=0, dtype=np.float64).astype(np.float32)
-        parts = training.chunks(len(X), 4 * X.shape[1])
+        parts = chunks(len(X), 4 * X.shape[1])
         variance = sum(np.square(X[rows] - mean).sum(axis=0, dtype=np.float64) for rows in parts)
         variance = np.divide(variance, len(X))
         blocks = self._blocks()
@@ -111,7 +110,7 @@ class Network(BaseEstimator, ABC):
         columns = _tensor(X)
         learnt = _tensors(self.preprocessing_, columns)
         inputs = [x.new_empty(len(X), *x.shape[1:]) for x in self._preprocess(learnt, columns[:1])]
-        for rows in training.chunks(len(X), 4 * X.shape[1]):
+        for rows in chunks(len(X), 4 * X.shape[1]):
             for whole, part in zip(inputs, self._preprocess(learnt, columns[rows]), strict=True):
                 whole[rows] = part
         return inputs
@@ -200,7 +199,7 @@ class Network(BaseEstimator, ABC):
             learning_rate=self.learning_rate,
             weight_decay=self.weight_decay,
             floats_per_row=first._floats_per_row(),
-            device=training.find_device(self.device),
+            device=find_device(self.device),
         )
         waiting: deque[Self] = deque()
 
@@ -216,7 +215,7 @@ class Network(BaseEstimator, ABC):
             yield model
 
     def _checked_training_data(self, X: Any, y: Any) -> tuple[np.ndarray, Any]:
-        with _as_input_error():
+        with as_input_error():
             if self.__sklearn_tags__().target_tags.required:
                 return validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
             return validate_data(self, X, dtype=np.float32, ensure_min_samples=2), np.zeros(len(X))
@@ -271,86 +270,10 @@ class Network(BaseEstimator, ABC):
     @torch.no_grad()
     def _evaluate(self, forward: Forward, X: Any) -> np.ndarray:
         check_is_fitted(self, "weights_")
-        with _as_input_error():
+        with as_input_error():
             X = validate_data(self, X, dtype=np.float32, reset=False)
         # A model trained on a GPU must still predict on a machine that has none.
-        device = training.find_device("cpu" if self.device == "cpu" else "auto")
+        device = find_device("cpu" if self.device == "cpu" else "auto")
         evaluate = self._evaluator(forward, torch.empty(0, device=device, dtype=torch.float32))
-        parts = training.chunks(len(X), self._floats_per_row(), device)
+        parts = chunks(len(X), self._floats_per_row(), device)
         return torch.cat([evaluate(_tensor(X[rows]).to(device)) for rows in parts]).cpu().numpy()
-
-
-class Predictor(Network):
-    """A network that ends in one dense layer, named "output"."""
-
-    @abstractmethod
-    def _initialise_body(self, new: Initialiser, inputs: Sequence[Tensor]) -> int:
-        """Declare the weights before the output layer, and return how many units feed it."""
-
-    @abstractmethod
-    def _body(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
-        """(model, row, unit)."""
-
-    @abstractmethod
-    def _null_output(self, y: np.ndarray) -> np.ndarray:
-        """The best constant output, from which training starts."""
-
-    def _initialise(self, new: Initialiser, inputs: Sequence[Tensor], y: np.ndarray) -> None:
-        bias = self._null_output(y)
-        new.dense("output", self._initialise_body(new, inputs), len(bias), gain=0.1)
-        new.weights["output.bias"][:] = bias
-
-    def _forward(self, weights: Tensors, inputs: Sequence[Tensor], noise: Noise | None) -> Tensor:
-        return dense(weights, "output", self._body(weights, inputs, noise))
-
-    def _held_out_outputs(self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor) -> Tensor:
-        return dense(weights, "output", self._body(weights, inputs, None))
-
-    def _take_weights(self, job: training.Job) -> None:
-        super()._take_weights(job)
-        if job.calibrations:
-            best = job.calibrations[job.best_epoch() - 1]
-            self.weights_["output.weight"] *= best.slope
-            self.weights_["output.bias"] *= best.slope
-            self.weights_["output.bias"] += best.offset
-
-    def logits(self, X: Any) -> np.ndarray:
-        """(sample, class)."""
-        return self._evaluate(self._forward, X)
-
-    def torch_logits(self, X: Tensor) -> Tensor:
-        """`logits`, differentiable, on the device and in the precision of `X`."""
-        return self._evaluator(self._forward, X)(X)
-
-
-class Classifier(ClassifierMixin, Predictor):
-    """Softmax over any number of classes, trained on the cross-entropy."""
-
-    def _encode_targets(self, y: Any) -> np.ndarray:
-        with _as_input_error():
-            check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(
-                f"The training rows hold one class, '{y[0]}'. At least two are needed."
-            )
-        return codes.astype(np.int64)
-
-    def _null_output(self, y: np.ndarray) -> np.ndarray:
-        return np.log(np.bincount(y) / len(y))
-
-    def _loss(
-        self, weights: Tensors, inputs: Sequence[Tensor], y: Tensor, noise: Noise | None
-    ) -> Tensor:
-        logs = self._forward(weights, inputs, noise).log_softmax(-1)
-        return -logs.gather(-1, y[..., None])[..., 0]
-
-    def _calibrate(self, outputs: np.ndarray, y: np.ndarray) -> Calibration:
-        return validation.calibrate_classes(outputs, y)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return softmax(self.logits(X).astype(np.float64), axis=1)
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.logits(X).argmax(axis=1)
-        return self.classes_[best]

@@ -13,7 +13,7 @@ from mindprint.errors import InputError, choose, listing
 from mindprint.features import node_embeddings
 from mindprint.features.layout import Block, Layout, column_slices
 from mindprint.models.networks import graph_layers
-from mindprint.models.networks.estimator import Classifier
+from mindprint.models.networks.devices import chunks
 from mindprint.models.networks.grids import cell_columns, gather, region_rows
 from mindprint.models.networks.layers import (
     FIRST_GAIN,
@@ -24,7 +24,7 @@ from mindprint.models.networks.layers import (
     batch_norm,
     dropout,
 )
-from mindprint.models.networks.training import chunks
+from mindprint.models.networks.predictor import Classifier
 
 CHEBYSHEV_FILTERS = (16, 32, 64)
 GCN_UNITS = 300

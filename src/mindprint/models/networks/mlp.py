@@ -11,7 +11,6 @@ from torch import Tensor
 
 from mindprint.errors import InputError
 from mindprint.features.layout import Block, Layout
-from mindprint.models.networks.estimator import Classifier, Predictor
 from mindprint.models.networks.layers import (
     FIRST_GAIN,
     Arrays,
@@ -21,6 +20,7 @@ from mindprint.models.networks.layers import (
     dense,
     dropout,
 )
+from mindprint.models.networks.predictor import Classifier, Predictor
 from mindprint.models.networks.validation import Calibration, calibrate_numbers
 from mindprint.models.networks.whitening import TOTAL_VARIANCE, Whitening
 from mindprint.models.training_set import TrainingSet

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from mindprint.models.networks import convolution
-from mindprint.models.networks.estimator import Classifier
 from mindprint.models.networks.grids import cell_columns, gather, region_rows
 from mindprint.models.networks.layers import FIRST_GAIN, Initialiser, Noise, Tensors, dense, dropout
+from mindprint.models.networks.predictor import Classifier
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

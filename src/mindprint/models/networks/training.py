@@ -15,14 +15,13 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from mindprint.errors import InputError, choose
+from mindprint.errors import InputError
+from mindprint.models.networks.devices import chunks
 from mindprint.models.networks.layers import Arrays, Noise, Tensors, is_trained
 from mindprint.models.networks.validation import Calibration, Share
 
 # A CPU gains from stacking only while its models are small, and loses once they leave its cache.
 STACK_BYTES = {"cpu": 100_000_000, "cuda": 1_500_000_000}
-_CPU = torch.device("cpu")
-_CHUNK_FLOATS = 4_000_000
 # The average looks back over a quarter of the steps so far, and at most over this many.
 _AVERAGED_STEPS = 50
 _LEAST_GAIN = 1e-3  # of the held-out loss, for an epoch to renew the patience
@@ -82,22 +81,6 @@ class Job:
 
     def losses(self) -> np.ndarray:
         return np.array([calibration.loss for calibration in self.calibrations])
-
-
-def find_device(name: str) -> torch.device:
-    name = choose("device", name, ("cpu", "cuda", "auto"))
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError(
-            f"The device is 'cuda', but PyTorch {torch.__version__} finds no GPU. "
-            "Use 'cpu' or 'auto', or install a CUDA build of PyTorch."
-        )
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-def chunks(n_rows: int, floats_per_row: int, device: torch.device = _CPU) -> list[slice]:
-    """Runs of rows whose activations stay in a CPU's cache, or keep a GPU busy."""
-    size = max(1, _CHUNK_FLOATS * (1 if device.type == "cpu" else 32) // floats_per_row)
-    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 def train(jobs: Iterable[Job], objective: Objective, schedule: Schedule) -> Iterator[Job]:

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from torch import Tensor
 
 from mindprint.models.networks.autoencoder import Autoencoding, LatentTransformer
-from mindprint.models.networks.estimator import Classifier
 from mindprint.models.networks.layers import Initialiser, Noise, Tensors
 from mindprint.models.networks.linear_start import plain_space
+from mindprint.models.networks.predictor import Classifier
 from mindprint.models.ridge import RidgeClassifier
 from mindprint.models.training_set import TrainingSet
 
