@@ -22,8 +22,8 @@ from mindprint.models.outputs import linear_weights, model_logits, model_outputs
 from mindprint.models.protocols import MayReadMatrices
 from mindprint.pipeline.fitting import FittedPipeline
 from mindprint.pipeline.pipeline import Pipeline
+from mindprint.runtime.allocation import memory_limit_bytes
 from mindprint.runtime.arrays import pieces
-from mindprint.runtime.limits import memory_limit_bytes
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.samples.samples import Samples
 

@@ -11,12 +11,10 @@ from mindprint.datasets.anatomy import region_rows
 from mindprint.datasets.yeo import UNASSIGNED, in_order
 from mindprint.evaluate.targets import Target
 from mindprint.explain.feature_index import FeatureIndex
-from mindprint.explain.significance import shuffled_residuals
-from mindprint.features.covariates import design_matrix
+from mindprint.explain.significance import confound_basis, share_reaching, shuffled_residuals
 from mindprint.features.scaling import centred_on, column_means
 from mindprint.runtime.arrays import pieces
 from mindprint.samples.samples import SampleInfo
-from mindprint.stats.partial_correlation import nuisance_basis
 
 # A shift of all connectivity moves some pairs of networks more than others. A pair stands out
 # only if it moves by more than this many times what three quarters of the pairs move by.
@@ -75,13 +73,12 @@ class Outcomes:
             name if len(name) > 3 and name[0].isalpha() else f"{target.name} {name}"
             for name in target.classes or [f"{HIGHER}{target.name}"]
         ]
-        known = np.flatnonzero(info.confounds.notna().all(axis=1))
-        design = design_matrix(info.confounds.iloc[known], flexible=True)
+        known, basis = confound_basis(info)
         return cls(
             np.array(names[-columns.shape[1] :], dtype=object),
             shuffled_residuals(columns, info, permutations, seed)[..., known],
             known,
-            nuisance_basis(design, len(known)),
+            basis,
         )
 
 
@@ -187,5 +184,4 @@ def _p_values(patterns: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _corrected(statistics: np.ndarray) -> np.ndarray:
     """The share of orders whose largest standardised statistic reaches each real one."""
     scores = (statistics - statistics.mean(axis=0)) / np.maximum(statistics.std(axis=0), 1e-12)
-    maxima = np.sort(scores.reshape(len(scores), -1).max(axis=1))
-    return np.asarray(1 - np.searchsorted(maxima, scores[0] - 1e-9) / len(maxima))
+    return share_reaching(scores[0], scores.reshape(len(scores), -1).max(axis=1))

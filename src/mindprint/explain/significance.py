@@ -11,15 +11,21 @@ from mindprint.stats.partial_correlation import nuisance_basis, unit_residuals
 from mindprint.stats.shuffles import shuffles_within
 
 
+def confound_basis(info: SampleInfo) -> tuple[np.ndarray, np.ndarray]:
+    """The samples that have every confound, and an orthonormal basis of splines of theirs."""
+    known = np.flatnonzero(info.confounds.notna().all(axis=1))
+    design = design_matrix(info.confounds.iloc[known], flexible=True)
+    return known, nuisance_basis(design, len(known))
+
+
 def shuffled_residuals(targets: np.ndarray, info: SampleInfo, count: int, seed: int) -> np.ndarray:
     """(1 + count, output, sample): what the confounds leave of (sample, output), then shuffles.
 
     Each row has unit length and is orthogonal to splines of the confounds, so its product with a
     feature is their covariance given those. People who lack a covariate get zero.
     """
-    known = np.flatnonzero(info.confounds.notna().all(axis=1))
+    known, basis = confound_basis(info)
     info = info.take(known)
-    basis = nuisance_basis(design_matrix(info.confounds, flexible=True), len(known))
     residuals = unit_residuals(targets[known] / np.maximum(targets.std(axis=0), 1e-300), basis)
     shuffles = shuffles_within(info.site, info.groups, count, seed, across_sizes=True)
     shuffled = residuals.astype(np.float32)[np.vstack([np.arange(len(known)), shuffles]).T]
@@ -61,8 +67,9 @@ def family_wise_p(
         largest = np.maximum(largest, statistics.max(axis=1))
         regions += feature_index.by_region(statistics, items)
     regions = (regions - regions.mean(axis=0)) / np.maximum(regions.std(axis=0), 1e-12)
-    return _exceeded(real, largest), _exceeded(regions[0], regions.max(axis=1))
+    return share_reaching(real, largest), share_reaching(regions[0], regions.max(axis=1))
 
 
-def _exceeded(real: np.ndarray, maxima: np.ndarray) -> np.ndarray:
+def share_reaching(real: np.ndarray, maxima: np.ndarray) -> np.ndarray:
+    """The share of the orders' `maxima` that reach each real statistic, but for rounding."""
     return np.asarray((len(maxima) - np.searchsorted(np.sort(maxima), real - 1e-5)) / len(maxima))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mindprint.models.shared_columns import SharedColumns
+from mindprint.runtime.allocation import memory_limit_bytes
 from mindprint.runtime.caching import cached_across_targets, caches_across_targets, remembered
-from mindprint.runtime.limits import memory_limit_bytes
 
 _MOST_ARRAYS = 4
 _SPECTRA_BYTES = 2**27

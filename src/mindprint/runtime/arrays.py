@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mindprint.errors import InputError
-from mindprint.runtime.limits import memory_limit_bytes
+from mindprint.runtime.allocation import memory_limit_bytes
 
 _PIECE_CELLS = 2**23
 _CACHES_IN_A_PIECE = 64

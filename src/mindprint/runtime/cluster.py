@@ -33,10 +33,8 @@ class Cluster:
         # The task, with its arrays, is sent once, as a step of the graph. Scattered data would be
         # lost for good with the worker that held it.
         loaded = self.client.submit(cloudpickle.loads, cloudpickle.dumps(task), pure=False)
-        futures = [
-            self.client.submit(_in_worker, loaded, cloudpickle.dumps(item), pure=False)
-            for item in items
-        ]
+        pickled = list(map(cloudpickle.dumps, items))
+        futures = self.client.map(_in_worker, [loaded] * len(items), pickled, pure=False)
         try:
             yield (future.result() for future in futures)
         except KilledWorker:

@@ -11,7 +11,8 @@ from typing import IO
 
 import numpy as np
 
-from mindprint.runtime.limits import memory_limit_bytes, require_memory
+from mindprint.runtime.allocation import memory_limit_bytes
+from mindprint.runtime.limits import require_memory
 
 _MOST_HELD_BYTES = 2**29
 _FILE_BYTES = 2**30
