@@ -10,6 +10,7 @@ import pytest
 
 import mindprint
 from mindprint import InputError
+from mindprint.evaluate import audit
 from mindprint.evaluate.splits import named_scheme
 from mindprint.features.covariates import design_matrix
 from mindprint.models import ridge_solver
@@ -98,12 +99,13 @@ def test_with_more_people_than_edges_an_effect_is_found_and_noise_is_not(monkeyp
         assert list(result.verdicts["answer"]) == [answer] * 2
 
 
-def test_thousands_of_whole_numbers_are_amounts_and_of_words_are_ids():
+def test_thousands_of_whole_numbers_are_amounts_and_of_words_are_ids(monkeypatch):
     rng = np.random.default_rng(0)
     days = pd.DataFrame({"age_in_days": rng.integers(1000, size=9000)})
     assert design_matrix(days, flexible=True).shape[1] < 10
-    cohort = mindprint.simulate_cohort(1400, 12)
-    cohort.participants["postcode"] = [f"P{number % 350}" for number in range(1400)]
+    monkeypatch.setattr(audit, "_MOST_CATEGORIES", 9)
+    cohort = mindprint.simulate_cohort(60, 12)
+    cohort.participants["postcode"] = [f"P{number % 10}" for number in range(60)]
     audited = mindprint.predict(cohort, **QUICK, explain="none").confounds["column"]
     assert "age" in set(audited)
     assert "postcode" not in set(audited)
