@@ -66,7 +66,7 @@ def _against_himalaya(cohort: mindprint.Cohort, Y: np.ndarray) -> Iterator[Row]:
 
     def ours(columns: np.ndarray) -> np.ndarray:
         sets = [TrainingSet(X, train, columns[train, 0], train) for train, _ in splits]
-        others = [Nulls(columns[train].T, X[test]) for train, test in splits]
+        others = [Nulls(columns[train].T, X, test) for train, test in splits]
         fits = mindprint.RidgeRegressor().fit_nulls(sets, others)
         return np.vstack([outputs[..., 0].T for _, outputs in fits])
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
@@ -151,7 +152,7 @@ class TargetRuns:
             else:
                 test = partial(_refitted_p, self.start, self.each[name], count, seed)
             tests.append(test)
-        return list(map_in_runs(_call, tests, "More permutations"))
+        return map_in_runs(call, tests, "More permutations")
 
     def _gathered(self, parts: dict[str, Result[Any]], table: pd.DataFrame) -> ManyTargets:
         tables = {"targets": table}
@@ -205,10 +206,6 @@ def _refitted_p(start: Start, settings: Any, count: int, seed: int) -> float:
     one = start(settings, None)
     assert isinstance(one, RefitsShuffles)
     return one.refitted_p(count, seed)
-
-
-def _call(test: Callable[[], float]) -> float:
-    return test()
 
 
 def _first_tallies(parts: Mapping[str, Result[Any]]) -> dict[str, Tally]:

@@ -98,17 +98,19 @@ def solve(
     for inverse in _inverses(features, rows, mean, basis, flat, members, penalties):
         residuals = _left_out(inverse, members).reshape(targets.shape)
         coefficients = inverse.coefficients.reshape(-1, *problems)
+        error = np.einsum("npc,npc->p", residuals, residuals)
+        is_better = is_open & (error < least)
+        better = np.flatnonzero(is_better)
         if best is None:
             is_primal = inverse.weights is not None
             best = Solution(coefficients.copy(), residuals, np.zeros_like(least), is_primal)
-        error = np.einsum("npc,npc->p", residuals, residuals, dtype=float)
-        better = is_open & (error < least)
-        if n > LARGE:
-            is_open = better
-        least[better] = error[better]
+        else:
+            best.coefficients[:, better] = coefficients[:, better]
+            best.held_out[:, better] = residuals[:, better]
         best.penalty[better] = inverse.penalty
-        np.copyto(best.coefficients, coefficients, where=better[:, None])
-        np.copyto(best.held_out, residuals, where=better[:, None])
+        least[better] = error[better]
+        if n > LARGE:
+            is_open = is_better
         if not is_open.any():
             break
     if best is None:
