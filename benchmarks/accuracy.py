@@ -44,7 +44,7 @@ STACKS = {
 QUICK = {"permutations": 0, "explain": "none"}
 FOLDER = DATA / "abide"
 LEAST_SITE = 40
-PAIN_DRAWS = 20
+PAIN_DRAWS = 10
 
 
 def score_rows(cohort: mindprint.Cohort, analyses: dict[str, dict[str, Any]]) -> None:

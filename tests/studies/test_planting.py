@@ -32,6 +32,8 @@ model = "ridge"
 PREDICT = """kind = "predict"
 target = "sex"
 permutations = 0
+where = "participant_id != 'sub-01'"
+tr = { default = 2, "participant_id == 'sub-01'" = 3 }
 model = "mlp:units=64,lda,ridge,ridge:features=root"
 """
 DECODE = """kind = "decode"

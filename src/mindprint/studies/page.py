@@ -107,7 +107,7 @@ def _claims(claims: pd.DataFrame) -> Table:
         {
             "claim": row["claim"],
             "published": number(row["published"], row["metric"]),
-            "measured": with_interval(row.rename({"measured": "value"})),
+            "measured": _measured(row),
             "baseline": number(row["baseline"], row["metric"]),
             "control": number(row["control"], row["metric"]),
             "p": row["p_value"],
@@ -130,6 +130,14 @@ def _claims(claims: pd.DataFrame) -> Table:
     )
 
 
+def _measured(row: pd.Series) -> str:
+    """Anything but an accuracy says what it is."""
+    figure = with_interval(row.rename({"measured": "value"}))
+    if pd.isna(row["measured"]) or row["metric"] == "accuracy":
+        return figure
+    return f"{row['metric'].replace('_', ' ')}: {figure}"
+
+
 def _chances(claims: pd.DataFrame) -> Table | None:
     rows = [
         {
@@ -137,8 +145,8 @@ def _chances(claims: pd.DataFrame) -> Table | None:
             "network": number(row["measured"], row["metric"]),
             "best simple model": number(row["simple"], row["metric"]),
             "which": row["simple_model"],
-            "network, planted": number(row["planted"], row["metric"]),
-            "ridge, planted": number(row["planted_simple"], row["metric"]),
+            "Network, planted": number(row["planted"], row["metric"]),
+            "Ridge, planted": number(row["planted_simple"], row["metric"]),
         }
         for _, row in claims.dropna(how="all", subset=["simple", "planted"]).iterrows()
     ]

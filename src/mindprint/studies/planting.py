@@ -16,8 +16,8 @@ from mindprint.runtime.randomness import Stream, generator
 from mindprint.studies.planning import Job
 
 _REGIONS_PER_CLASS = 3
-# The regions are chosen and filtered first, so that the effect lies in what the model sees.
-_PREPARED = {"regions": None, "band": ()}
+# The scans are prepared first, so that the effect lies in what the model sees, and only once.
+_PREPARED = {"where": None, "tr": None, "regions": None, "band": ()}
 
 
 def planted_scores(job: Job) -> pd.DataFrame:

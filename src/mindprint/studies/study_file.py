@@ -216,7 +216,9 @@ def _study(file: _File, folder: Path | None) -> Study:
 def _planted_rerun(analysis: StudyAnalysis, claims: list[Claim]) -> StudyAnalysis:
     """Of the networks that claims are about, each beside ridge on its features."""
     if not _can_be_planted(analysis.checked_settings()):
-        raise InputError(f"[analysis.{analysis.name}]: planted needs one target, of classes.")
+        raise InputError(
+            f"[analysis.{analysis.name}]: planted needs one target, of classes, and pooled visits."
+        )
     own = [analysis.network_of(claim) for claim in claims if claim.analysis == analysis.name]
     networks = [recipe for recipe in own if recipe]
     if not networks:
@@ -229,7 +231,7 @@ def _planted_rerun(analysis: StudyAnalysis, claims: list[Claim]) -> StudyAnalysi
 
 def _can_be_planted(settings: Settings) -> bool:
     if isinstance(settings, PredictSettings):
-        return isinstance(settings.target, str)
+        return isinstance(settings.target, str) and settings.sessions == "pool"
     return isinstance(settings, DecodeSettings) and settings.target is None
 
 
