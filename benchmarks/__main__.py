@@ -30,9 +30,7 @@ def main() -> None:
         "names",
         nargs="*",
         metavar="NAME",
-        help=(
-            f"any of {', '.join(MODULES)}; by default all. gpu needs one, and runs only when named"
-        ),
+        help=(f"any of {', '.join(MODULES)}; by default all. biobank and gpu run only when named"),
     )
     print(
         "| Job | mindprint | Peak memory | Peer | Peer's time | Ratio | Agreement "

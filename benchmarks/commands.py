@@ -10,7 +10,8 @@ from benchmarks.harness import DATA, Row, timed, timed_command
 
 ABIDE = [DATA / "abide" / "cc200"], DATA / "abide" / "participants.tsv"
 PIXAR = [DATA / "pixar" / "aal116", DATA / "pixar" / "basc064"], DATA / "pixar" / "participants.tsv"
-SIXTEEN, CONTROLS = {"regions": "tom-dmn-16"}, {"controls": "diagnosis == 'control'"}
+SIXTEEN = {"regions": "tom-dmn-16"}
+CONTROLS = {"controls": "diagnosis == 'control'"}
 AUTISM = {"target": "diagnosis", "positive": "autism", "site": "site"}
 JOBS: dict[str, tuple[str, Any, dict[str, Any]]] = {
     "Partly Cloudy, 180 regions": (

@@ -50,10 +50,8 @@ def run() -> Iterator[Row]:
         roc_auc_score(ours["truth"] == "autism", ours["score"]),
         roc_auc_score(test["diagnosis"] == "autism", scores),
     )
-    agreement, name = (
-        "AUC in that fold {:.2f} and {:.2f}".format(*aucs),
-        "nilearn tangent, one fold x 10",
-    )
+    agreement = "AUC in that fold {:.2f} and {:.2f}".format(*aucs)
+    name = "nilearn tangent, one fold x 10"
     yield Row(
         "ABIDE CC200 command, with 1,000 permutations and the report",
         seconds,

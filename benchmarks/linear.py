@@ -47,7 +47,9 @@ def _features(people: pd.DataFrame, series: list[np.ndarray]) -> Iterator[Row]:
         f"within {np.nanmax(np.abs(np.tanh(z) - to_edges(r))):.0e}",
     )
 
-    X, site, age = np.nan_to_num(z).astype(np.float32), people["site"].to_numpy(), people[["age"]]
+    X = np.nan_to_num(z).astype(np.float32)
+    site = people["site"].to_numpy()
+    age = people[["age"]]
     ours_s, ours = timed(lambda: mindprint.ComBat().fit_transform(X, site=site, covariates=age), 3)
     peer_s, theirs = timed(lambda: harmonizationLearn(X.astype(float), age.assign(SITE=site))[1], 3)
     yield Row(
@@ -64,10 +66,8 @@ def _features(people: pd.DataFrame, series: list[np.ndarray]) -> Iterator[Row]:
             cohort, target="age", features="fc", hold_out="fold", explain="none"
         )
     )
-    peer, folds = (
-        RidgeCV(np.array(PENALTIES) * X.var(axis=0).sum()),
-        PredefinedSplit(people["fold"]),
-    )
+    peer = RidgeCV(np.array(PENALTIES) * X.var(axis=0).sum())
+    folds = PredefinedSplit(people["fold"])
     peer_s, (error, *_) = timed(
         lambda: permutation_test_score(
             peer,
@@ -110,10 +110,8 @@ def run_cccpm(
 
 
 def _cpm(cohort: mindprint.Cohort) -> Iterator[Row]:
-    people, flags = (
-        cohort.participants,
-        ["--target", "age", "--model", "cpm", "--hold-out", "fold", "--where", SCORED],
-    )
+    people = cohort.participants
+    flags = ["--target", "age", "--model", "cpm", "--hold-out", "fold", "--where", SCORED]
     X = mindprint.Connectivity("fc").transform(
         [run.values for (run,) in cohort.parcellations[0].runs]
     )
@@ -129,10 +127,8 @@ def _cpm(cohort: mindprint.Cohort) -> Iterator[Row]:
             lambda: run_cccpm(X, people["age"].to_numpy(), people["fold"], 1000, Path(out, "peer"))
         )
     ours = result.predictions.query("model == 'cpm'").sort_values("participant_id")["prediction"]
-    job, agreement = (
-        f"CPM, {len(people)} people x 19,900 edges, 1,000 permutations",
-        f"predictions within {np.abs(ours - theirs).max():.0e}",
-    )
+    job = f"CPM, {len(people)} people x 19,900 edges, 1,000 permutations"
+    agreement = f"predictions within {np.abs(ours - theirs).max():.0e}"
     yield Row(f"{job}: Python", api_s, "cccpm", peer_s, agreement)
     yield Row(
         f"{job}: the command, from series to report",

@@ -19,9 +19,9 @@ _NETWORKS = 7
 
 
 def run() -> Iterator[Row]:
-    yield _predict(8710, 200)
-    yield _predict(1000, 1000)
-    yield _predict(40_000, 100, as_matrices=True)
+    yield timed_predict(8710, 200)
+    yield timed_predict(1000, 1000)
+    yield timed_predict(40_000, 100, as_matrices=True)
     yield _film()
 
 
@@ -72,7 +72,7 @@ def write_biobank(folder: Path, people: int, regions: int, as_matrices: bool = F
     return data
 
 
-def _predict(people: int, regions: int, as_matrices: bool = False) -> Row:
+def timed_predict(people: int, regions: int, as_matrices: bool = False) -> Row:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         data = write_biobank(folder, people, regions, as_matrices)
