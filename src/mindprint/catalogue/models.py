@@ -159,9 +159,9 @@ def builder(name: str, entry: ModelEntry, options: Options) -> Build:
     build = entry.classifier if options.n_classes else entry.regressor
     if build is None:
         kind = "classes" if options.n_classes else "a numeric target"
-        fix = "Give it a numeric target" if options.n_classes else "Cut it into classes with --bins"
+        fix = "a number" if options.n_classes else "classes (predict cuts numbers with --bins)"
         raise InputError(
-            f"The model {name} does not predict {kind}. {fix}, or choose another model."
+            f"The model {name} does not predict {kind}. Give it {fix}, or choose another model."
         )
     return build
 
