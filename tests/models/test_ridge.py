@@ -145,6 +145,20 @@ def test_a_biobanks_held_out_outputs_are_near_the_exact_ones_and_do_not_flatter(
     assert np.corrcoef(ours, y)[0, 1] == pytest.approx(np.corrcoef(theirs, y)[0, 1], abs=0.01)
 
 
+def test_in_a_biobank_a_site_of_one_family_spoils_neither_penalty_nor_held_out_outputs(
+    biobank, monkeypatch
+):
+    X, y = biobank
+    rows = np.arange(900)
+    sites = np.c_[rows < 2, rows == 2, rows > 500].astype(float)
+    single, double = ([TrainingSet(X.astype(kind), rows, y, rows // 2, sites)] for kind in "fd")
+    (probed,) = RidgeRegressor().fit_together(single)
+    monkeypatch.setattr(ridge_solver, "_LEAST_PROBES", 10**6)
+    (exact,) = RidgeRegressor(ridge_solver.PENALTIES_IF_LARGE).fit_together(double)
+    assert probed.penalty_ == exact.penalty_
+    assert np.corrcoef(probed.held_out_[:, 0], exact.held_out_[:, 0])[0, 1] > 0.99
+
+
 def test_in_a_biobank_each_shuffle_is_a_complete_refit(biobank):
     X, y = biobank
     y, rows = 1 * (y > np.median(y)), np.arange(800)

@@ -94,14 +94,15 @@ def primal_by_cholesky(
 
     Exact blocks would cost as much as X'X for every penalty. Instead, random probes are fitted
     beside the targets, with noise in the penalty's rows too. The probes' residuals then have the
-    covariance alpha G, and their fitted values the rest of I (Kline, Saggio and Sølvsten 2020).
+    covariance alpha G, and their fitted values the rest of what the basis leaves (Kline, Saggio and
+    Sølvsten 2020).
     """
     product = features.algebra.product
     rng = generator(0, Stream.RIDGE_PROBES)
-    probes = rng.standard_normal((len(rows), n_probes), y.dtype)
+    both = np.hstack([y, rng.standard_normal((len(rows), n_probes), y.dtype)])
     penalty_noise = rng.standard_normal((len(mean), n_probes), y.dtype)
+    probed_blocks = partial(_probed_blocks, basis, both[:, -n_probes:])
     basis = basis.astype(y.dtype)
-    both = np.hstack([y, probes])
     both -= basis @ (basis.T @ both)
     covariance, cross, loadings = _moments(features, rows, mean, basis, both)
     scale = max(float(np.trace(covariance)) / len(rows), np.finfo(y.dtype).tiny ** 0.5)
@@ -120,7 +121,7 @@ def primal_by_cholesky(
         residuals += both
         for run, part in features.centred(rows, mean):
             residuals[run] -= product(part, weights)
-        blocks = partial(_probed_blocks, probes, residuals[:, -n_probes:])
+        blocks = partial(probed_blocks, residuals[:, -n_probes:])
         yield Inverse(penalty, residuals[:, :-n_probes], blocks, weights[:, :-n_probes])
 
 
@@ -139,14 +140,24 @@ def _moments(
     return add_squares(-1, loadings.T, c=covariance), cross, loadings
 
 
-def _probed_blocks(probes: np.ndarray, residuals: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """As a ratio of the two estimates, which cannot leave the range of 0 to 1."""
+def _probed_blocks(
+    basis: np.ndarray, probes: np.ndarray, residuals: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """The unexplained share of the probes, times the exact blocks of what the basis leaves."""
+    size = rows.shape[1]
+    count = probes.shape[1]
     left = residuals[rows]
     fitted = probes[rows] - left
     unexplained, explained = (part @ part.swapaxes(1, 2) for part in (left, fitted))
     # The inverse of an estimated covariance is too large by this much.
-    explained *= 1 - (rows.shape[1] + 1) / probes.shape[1]
-    return np.asarray(np.linalg.solve(unexplained + explained, unexplained))
+    explained *= 1 - (size + 1) / count
+    unexplained = unexplained + 1e-6 * count * np.eye(size)
+    beyond_basis = _blocks_of(-basis, basis, 1, rows)
+    blocks = unexplained @ np.linalg.solve(unexplained + explained, beyond_basis)
+    # A group that alone defines a nuisance column has only rounding errors for a residual in that
+    # direction, where its block is zero. A one in its place keeps them small.
+    defined = 1e-9 * np.linalg.inv(beyond_basis + 1e-9 * np.eye(size))
+    return np.asarray(blocks + defined)
 
 
 def _blocks_of(
