@@ -118,3 +118,23 @@ def test_what_needs_a_value_for_each_pair_of_people_is_refused_at_once(monkeypat
         named_scheme("loo", people, 0 * people, None, 0)
     with pytest.raises(InputError, match="support vector machine of 100,000"):
         RadialClassifier().fit(np.zeros((100_000, 2)), people % 2)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "settings"), [(mindprint.compare, {"by": "group"}), (mindprint.subtype, {})]
+)
+def test_what_copies_the_edges_is_refused_where_the_copies_would_not_fit(
+    analysis, settings, monkeypatch
+):
+    monkeypatch.setenv("MINDPRINT_MEMORY_GB", "0.00015")
+    with pytest.raises(InputError, match="scans on 120 edges would need about"):
+        analysis(COHORT, **settings)
+
+
+def test_the_shuffles_of_many_classes_count_toward_the_memory(monkeypatch):
+    cohort = mindprint.simulate_cohort(60, 12)
+    cohort.participants["kind"] = list("abcdef") * 10
+    monkeypatch.setenv("MINDPRINT_MEMORY_GB", "0.0002")
+    mindprint.predict(cohort, **QUICK, explain="none")
+    with pytest.raises(InputError, match="Predicting 60 people from 66 edges would need"):
+        mindprint.predict(cohort, **QUICK | {"target": "kind"}, explain="none")

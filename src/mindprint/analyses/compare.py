@@ -14,6 +14,7 @@ from mindprint.analyses.inputs import (
     anatomy_of,
     load_events,
     prepare,
+    require_room_for_edges,
     with_roles,
     without_reference,
 )
@@ -94,6 +95,8 @@ def compare(
     require_subtractable(chosen, settings.features)
     chosen, reference = without_reference(cohort, chosen, roles, settings)
     chosen, target = _target(chosen, settings)
+    if set(settings.features) != {"isc"}:
+        require_room_for_edges(chosen, "Comparing")
     read = None
     if events is not None:
         read = load_events(events, chosen, settings.state_column, settings.states)

@@ -7,7 +7,7 @@ from operator import call
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import prepare
+from mindprint.analyses.inputs import prepare, require_room_for_edges
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.results import Result
 from mindprint.analyses.settings import IdentifySettings
@@ -20,7 +20,6 @@ from mindprint.evaluate.verdicts import decide, verdict_table
 from mindprint.explain.feature_index import FeatureIndex
 from mindprint.features.scaling import column_means
 from mindprint.runtime.arrays import pieces
-from mindprint.runtime.limits import require_memory
 from mindprint.runtime.randomness import Stream, generator
 from mindprint.runtime.workers import parallel_map
 from mindprint.samples.finding_roles import find_roles
@@ -65,12 +64,7 @@ def identify(cohort: Cohort, *, settings: IdentifySettings) -> Result[IdentifySe
     cohort, roles = find_roles(prepare(cohort, settings), asked, [])
     occasions = Occasions.of(cohort, settings.across, roles.person)
     people = occasions.people
-    edges = sum(len(regions) ** 2 // 2 for regions in people.regions.values())
-    require_memory(
-        12 * len(occasions.scans) * edges,
-        f"Comparing {len(occasions.scans):,} scans on {edges:,} edges",
-        "Use fewer people or regions.",
-    )
+    require_room_for_edges(occasions.scans, "Comparing")
     z, layout = measure_people(occasions.scans, [FisherZ()])
     for row in np.flatnonzero(np.isnan(z.sum(axis=1))):
         reason = "missing edges take the mean when matching, and are left out of the ICC"

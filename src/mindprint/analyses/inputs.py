@@ -32,7 +32,7 @@ from mindprint.errors import InputError
 from mindprint.read.events import events_from_table, read_events
 from mindprint.read.region_choice import select_regions
 from mindprint.runtime.caching import cached, cached_across_targets
-from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS
+from mindprint.runtime.limits import MAX_PEOPLE, MAX_REGIONS, require_memory
 from mindprint.samples.as_trained import filtered, wrong_count
 from mindprint.samples.finding_roles import find_roles
 from mindprint.samples.recognition import recognise
@@ -48,6 +48,9 @@ from mindprint.saving.new_people import as_trained, training_people
 from mindprint.saving.trained import TrainedModel
 
 EventsSource: TypeAlias = str | Path | pd.DataFrame
+
+# The peaks of compare, subtype and identify are five to six copies in single precision.
+_BYTES_PER_EDGE = 24
 
 
 def prepare(cohort: Cohort, settings: InspectSettings) -> Cohort:
@@ -185,6 +188,20 @@ def require_cohort(cohort: object) -> Cohort:
             "mindprint.load(data, participants)."
         )
     return cohort
+
+
+def count_edges(cohort: Cohort) -> int:
+    return sum(len(regions) * (len(regions) - 1) // 2 for regions in cohort.regions.values())
+
+
+def require_room_for_edges(cohort: Cohort, doing: str) -> None:
+    """For the analyses that do not stream the edges, but hold several copies of them."""
+    edges = count_edges(cohort)
+    require_memory(
+        _BYTES_PER_EDGE * len(cohort) * edges,
+        f"{doing} {len(cohort):,} scans on {edges:,} edges",
+        "Use fewer people with --where, or fewer regions.",
+    )
 
 
 def _scanned(cohort: Cohort) -> Cohort:

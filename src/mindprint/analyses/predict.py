@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mindprint.analyses.inputs import (
+    count_edges,
     load_events,
     prepare,
     require_cohort,
@@ -246,10 +247,12 @@ class _Predicting:
         """Features may live on disk, but kernels, permutations and one fold's test side may not."""
         tested = [len(fold.test) for fold in self.scheme.folds]
         people = len(self.cohort)
-        edges = sum(len(regions) ** 2 // 2 for regions in self.cohort.regions.values())
+        edges = count_edges(self.cohort)
+        further_classes = len((self.target.classes or ())[2:])
         require_memory(
             working_bytes(people, edges)
             + 100 * sum(tested) * self.permutations
+            + 32 * further_classes * people * self.permutations
             + 12 * max(tested) * edges,
             f"Predicting {people:,} people from {edges:,} edges",
             "Use fewer people, regions or permutations, or more folds.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mindprint.analyses.inputs import prepare, with_roles
+from mindprint.analyses.inputs import prepare, require_room_for_edges, with_roles
 from mindprint.analyses.keywords import takes_keywords
 from mindprint.analyses.results import Result, Tables
 from mindprint.analyses.settings import SubtypeSettings
@@ -73,6 +73,7 @@ def subtype(cohort: Cohort, *, settings: SubtypeSettings) -> Result[SubtypeSetti
     cohort, roles = with_roles(prepare(cohort, settings), settings)
     cohort, is_control = _choose_people(cohort, roles, settings)
     max_k = _most_clusters((~is_control).sum(), settings)
+    require_room_for_edges(cohort, "Clustering")
     measured = Samples(*measure_people(cohort, [FisherZ()]), SampleInfo.of(cohort, roles))
     measured.note_gaps(cohort.ledger)
     X = cleaning_of(settings, roles).of_everyone(measured.X, measured.info)
