@@ -210,3 +210,10 @@ def test_all_37_psychosis_pairs_are_found_and_nobody_else(real_data):
 def test_halves_of_real_scans_with_made_up_labels_earn_no_yes(real_data):
     found = [repeats.predicted(partial(repeats.halves, regions=100), seed) for seed in range(3)]
     assert found == [{"above_chance": False, "people_joined": 1}] * 3
+
+
+def test_a_model_of_24_regions_knows_nearly_every_rescan():
+    draw = partial(simulated, people=50, visits=2, regions=24)
+    found = pd.DataFrame([repeats.applied(draw, seed) for seed in range(6)]).mean()
+    assert found["caught"] > 0.98
+    assert found["strangers_lost"] < 0.05

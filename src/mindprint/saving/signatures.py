@@ -18,7 +18,7 @@ from mindprint.samples.telling import connections, time_courses
 
 IDS_REUSED = "ids_reused"
 # One bit for two columns, within these bounds.
-_LEAST_BITS = 128
+_LEAST_BITS = 512
 _MOST_BITS = 16384
 _DIGESTED_EDGES = 32
 # With fewer edges, strangers can share a digest, and only the ids are left.
