@@ -11,6 +11,8 @@ from mindprint.runtime.signals import STOP_SIGNALS, Stopping
 FAILED = 1
 BAD_INPUT = 2
 _STDERR = 2
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 def program() -> None:
@@ -21,6 +23,7 @@ def program() -> None:
             signal.signal(number, stopping)
     # Importing the libraries, and leaving, would spend a second searching their objects for cycles.
     gc.set_threshold(200_000)
+    _keep_freed_memory()
     try:
         with stopping.unwinding():
             code = main()
@@ -37,6 +40,16 @@ def program() -> None:
         code = 128 + stopping.received
     gc.freeze()
     sys.exit(code)
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large array to the system, and the next one pays for its pages again."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((_M_TRIM_THRESHOLD, 2**28), (_M_MMAP_THRESHOLD, 2**25)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _silence_errors() -> None:

@@ -13,7 +13,6 @@ import numpy as np
 from scipy import sparse
 
 Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-_WORTH_POOLING = 20_000
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
@@ -100,7 +99,7 @@ def _pairs(
     positive: np.ndarray, scores: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the pairs of a positive and a negative: those in the right order, and all."""
-    if len(scores) == len(positive) == 1 and positive.size * len(weights) > _WORTH_POOLING:
+    if len(scores) == len(positive) == 1 < len(weights):
         return _pairs_of_resamples(positive[0], scores[0], weights)
     order = np.argsort(scores, axis=1)
     scores, positive, weights = (

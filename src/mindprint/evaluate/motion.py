@@ -8,6 +8,7 @@ from mindprint.cohort import Cohort, Parcellation
 from mindprint.cohort.column_names import column_about
 from mindprint.features.connectivity import correlation, fisher_z
 from mindprint.features.scaling import FillMissing
+from mindprint.runtime.workers import on_threads
 from mindprint.stats.fdr import q_values
 from mindprint.stats.partial_correlation import nuisance_basis, unit_residuals
 
@@ -56,7 +57,9 @@ def _evenly(count: int, most: int) -> np.ndarray:
 
 def _summary(parcellation: Parcellation, motion: np.ndarray) -> tuple[int, float, float]:
     some = parcellation.take_regions(_evenly(len(parcellation.regions), _MOST_REGIONS))
-    edges = FillMissing().fit_transform([fisher_z(correlation(runs)) for runs in some.runs])
+    edges = FillMissing().fit_transform(
+        on_threads(lambda runs: fisher_z(correlation(runs)), some.runs, "Measuring motion")
+    )
     basis = nuisance_basis(None, len(motion))
     r = unit_residuals(motion[:, None] / motion.std(), basis)[:, 0] @ unit_residuals(edges, basis)
     freedom = len(motion) - 2

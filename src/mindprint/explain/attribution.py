@@ -171,8 +171,10 @@ class Explainer:
         X = pipeline.features(game.X)
         baseline = pipeline.features(game.baseline[None])
         if trees is None:
+            assert weights is not None
             route = "exact, linear"
-            values = (X - baseline) * (game.contrast @ weights).astype(X.dtype)
+            values = X - baseline
+            values *= game.contrast.astype(X.dtype) @ weights.astype(X.dtype)
         else:
             route = "exact, trees"
             values = tree_shapley(trees.trees, X, baseline[0], game.contrast)

@@ -22,6 +22,7 @@ from mindprint.explain.networks import NetworkIndex
 from mindprint.features.covariates import CovariateDesign
 from mindprint.runtime.arrays import pieces
 from mindprint.runtime.randomness import Stream, generator
+from mindprint.runtime.workers import on_threads
 from mindprint.samples.samples import Samples
 
 WHOLE_BRAIN = "All regions"
@@ -92,8 +93,9 @@ def held_out_by_network(
         fit = _Fit.of(samples.info.confounds.iloc[kept], np.isin(kept, train), targets)
         fits.append((fit, places[np.isin(held.rows[places], kept)]))
     together = _Fit.stacked([fit for fit, _ in fits])
-    for kernel, own in zip(kernels, outputs, strict=True):
-        for (_, places), predicted in zip(fits, together.predict(kernel), strict=True):
+    by_kernel = on_threads(together.predict, list(kernels), "Scoring networks")
+    for by_fold, own in zip(by_kernel, outputs, strict=True):
+        for (_, places), predicted in zip(fits, by_fold, strict=True):
             own[places] = predicted[np.searchsorted(kept, held.rows[places])]
     is_predicted = ~np.isnan(outputs[0, :, 0])
     return held.take(is_predicted), outputs[:, is_predicted]
@@ -129,9 +131,10 @@ class _Fit(NamedTuple):
     def predict(self, kernel: np.ndarray) -> np.ndarray:
         """(fold, sample, output). So heavy a penalty lets all the folds converge in a few steps."""
         basis = self.train * self.design
+        across = np.ascontiguousarray(basis.swapaxes(1, 2))
 
         def less_confounds(values: np.ndarray) -> np.ndarray:
-            return np.asarray(values - self.design @ (basis.swapaxes(1, 2) @ values))
+            return np.asarray(values - self.design @ (across @ values))
 
         def fitted(dual: np.ndarray) -> np.ndarray:
             return less_confounds(_times(kernel, self.train * less_confounds(dual)))
@@ -163,7 +166,7 @@ def _kernels(X: np.ndarray, rows: np.ndarray, networks: NetworkIndex) -> np.ndar
     touching = kernels[1 + count :]
     for (first, second), columns in networks.pairs(np.ones(X.shape[1], bool)).items():
         for piece in pieces(len(columns), len(rows)):
-            part = _filled(X[np.ix_(rows, columns[piece])])
+            part = _filled(_cells(X, rows, columns[piece]))
             gram = part @ part.T
             whole += gram
             for network in {first, second} - {-1}:
@@ -172,6 +175,10 @@ def _kernels(X: np.ndarray, rows: np.ndarray, networks: NetworkIndex) -> np.ndar
                 alone[first] += gram
     np.subtract(whole, touching, out=touching)
     return kernels
+
+
+def _cells(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return X.take(columns, axis=1) if len(rows) == len(X) else X[np.ix_(rows, columns)]
 
 
 def _filled(part: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ _GLOBAL_QUANTILE = 0.25
 HIGHER = "higher "
 _PIECES_AT_ONCE = 4
 
-# From samples' numbers to their (sample, column) features.
+# From samples' numbers to a copy of their (sample, column) features.
 FeaturesOf = Callable[[np.ndarray], np.ndarray]
 
 
@@ -95,7 +95,7 @@ class _Centred:
         self._read = lambda share: features_of(outcomes.known[share])
         first = self._read(self._shares[0])
         self._mean = column_means(first)
-        self._first = centred_on(first, self._mean)
+        self._first = centred_on(first, self._mean, out=first)
         squares = np.zeros(width)
         loadings = np.zeros((outcomes.basis.shape[1], width))
         for share, part in self:
@@ -107,7 +107,8 @@ class _Centred:
     def __iter__(self) -> Iterator[tuple[slice, np.ndarray]]:
         yield self._shares[0], self._first
         for share in self._shares[1:]:
-            yield share, centred_on(self._read(share), self._mean)
+            part = self._read(share)
+            yield share, centred_on(part, self._mean, out=part)
 
 
 def network_patterns(

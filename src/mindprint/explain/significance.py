@@ -55,7 +55,7 @@ def family_wise_p(
     regions = np.zeros((n_orders, len(feature_index.regions)))
     for items in pieces(len(real), max(len(labels), len(X)) * X.shape[1] // len(real)):
         part = np.take(X, by_item[bounds[items.start] : bounds[items.stop]], axis=1)
-        part = centred_on(part, column_means(part))
+        part = centred_on(part, column_means(part), out=part)
         patterns = (labels @ part).reshape(n_orders, -1, part.shape[1])
         patterns -= patterns.mean(axis=0)
         np.square(patterns, out=patterns)

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mindprint.runtime.arrays import pieces
+from mindprint.runtime.arrays import pieces, small_pieces
 
 FLOATS = [np.float64, np.float32]
 
@@ -26,12 +26,13 @@ def column_means(X: np.ndarray) -> np.ndarray:
     return np.asarray(totals / np.maximum(counts, 1), dtype=X.dtype)
 
 
-def centred_on(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def centred_on(X: np.ndarray, mean: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """X less the mean, for which a gap stands."""
-    centred = np.asarray(X - mean)
+    centred = np.asarray(np.subtract(X, mean, out=out))
     gappy = np.flatnonzero(np.isnan(centred.sum(axis=1)))
-    part = centred[gappy]
-    centred[gappy] = np.where(np.isnan(part), 0, part)
+    for some in small_pieces(len(gappy), X.shape[1]):
+        part = centred[gappy[some]]
+        centred[gappy[some]] = np.where(np.isnan(part), 0, part)
     return centred
 
 

@@ -164,6 +164,8 @@ def _blocks_of(
     left: np.ndarray, right: np.ndarray, identity: float, rows: np.ndarray
 ) -> np.ndarray:
     """Diagonal blocks of identity * I + left right'."""
+    if rows.shape == (len(left), 1):
+        return np.asarray(identity + np.einsum("rk,rk->r", left, right)[rows, None])
     return np.asarray(identity * np.eye(rows.shape[1]) + left[rows] @ right[rows].swapaxes(1, 2))
 
 

@@ -184,7 +184,9 @@ def _left_out(inverse: Inverse, members: list[np.ndarray]) -> np.ndarray:
         blocks = inverse.blocks(rows).astype(float)
         blocks += (1e-6 * np.abs(blocks).max() + 1e-30) * np.eye(rows.shape[1])
         if rows.shape == (len(dual), 1):
-            return np.asarray(np.divide(dual, blocks[:, 0].astype(dual.dtype), out=residuals))
+            return np.asarray(
+                np.multiply(dual, (1 / blocks[:, 0]).astype(dual.dtype), out=residuals)
+            )
         residuals[rows] = np.linalg.inv(blocks).astype(dual.dtype) @ dual[rows]
     return residuals
 

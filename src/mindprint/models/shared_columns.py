@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import eigh
 
 from mindprint.features.scaling import centred_on
 from mindprint.models.algebra import algebra_on
@@ -53,9 +54,7 @@ class SharedColumns:
         """Runs of `rows`, less the mean, with zero in the gaps."""
         for run in pieces(len(rows), self.X.shape[1] // 4):
             part = np.asarray(self.X[rows[run]])
-            part -= mean
-            part[self.gaps[rows[run]].nonzero()] = 0
-            yield run, part
+            yield run, centred_on(part, mean, out=part)
 
     def combine(self, rows: np.ndarray, weights: np.ndarray, fill: np.ndarray | None) -> np.ndarray:
         """`weights` (k, row) times the rows, with `fill` (or zero) in the gaps."""
@@ -96,9 +95,10 @@ class SharedColumns:
         gram = gram.astype(float)
         scale = project_out(gram, basis, rounding)
         # Pushed below zero, the basis's directions come first, and can be dropped.
-        values, vectors = np.linalg.eigh(gram - scale * basis @ basis.T)
+        gram -= scale * basis @ basis.T
+        values, vectors = eigh(gram.astype(self.X.dtype).T, overwrite_a=True, driver="evd")
         kept = slice(basis.shape[1], None)
-        return np.maximum(values[kept], 0), vectors[:, kept].astype(self.X.dtype), scale
+        return np.maximum(values[kept], 0), np.ascontiguousarray(vectors[:, kept]), scale
 
     def kernel(self, others: np.ndarray, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
         """Inner products (other, row) with other samples, which are centred on `fill`."""

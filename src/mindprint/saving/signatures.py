@@ -130,7 +130,8 @@ def _scans(cohort: Cohort) -> Hashable:
 
 def _contrasts(row: np.ndarray, columns: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Differences between paired columns, and then their sums if there are too few pairs."""
-    first, second = np.nan_to_num(row[columns] - mean)
+    first, second = departures = row.take(columns) - mean
+    departures[np.isnan(departures)] = 0
     return np.concatenate([first - second, first + second])[: max(len(first), _LEAST_BITS)]
 
 
