@@ -111,7 +111,10 @@ def run_cccpm(
 
 def _cpm(cohort: mindprint.Cohort) -> Iterator[Row]:
     people = cohort.participants
-    flags = ["--target", "age", "--model", "cpm", "--hold-out", "fold", "--where", SCORED]
+    # The peer selects edges without regard to the site and covariates.
+    settings = {"target": "age", "model": "cpm", "site": "none", "covariates": "none"}
+    flags = [word for name, value in settings.items() for word in (f"--{name}", value)]
+    flags += ["--hold-out", "fold", "--where", SCORED]
     X = mindprint.Connectivity("fc").transform(
         [run.values for (run,) in cohort.parcellations[0].runs]
     )
@@ -119,16 +122,16 @@ def _cpm(cohort: mindprint.Cohort) -> Iterator[Row]:
         ours_s, peak = timed_command(
             "predict", SERIES, "--participants", TABLE, *flags, "--out", Path(out, "ours")
         )
-        api_s, result = timed(
-            lambda: mindprint.predict(cohort, target="age", model="cpm", hold_out="fold")
-        )
+        api_s, result = timed(lambda: mindprint.predict(cohort, hold_out="fold", **settings))
         start_s, _ = timed_python(["-c", "import cccpm"])
         peer_s, theirs = timed(
             lambda: run_cccpm(X, people["age"].to_numpy(), people["fold"], 1000, Path(out, "peer"))
         )
-    ours = result.predictions.query("model == 'cpm'").sort_values("participant_id")["prediction"]
+    ours = result.predictions.query("model == 'cpm'").sort_values("participant_id")
+    # A fold that tests a person who is in ABIDE twice does not train on their other scan here.
+    by_fold = (ours["prediction"] - theirs).abs().groupby(ours["fold"]).max()
     job = f"CPM, {len(people)} people x 19,900 edges, 1,000 permutations"
-    agreement = f"predictions within {np.abs(ours - theirs).max():.0e}"
+    agreement = f"predictions within 1e-3 in {(by_fold < 1e-3).sum()} of {len(by_fold)} folds"
     yield Row(f"{job}: Python", api_s, "cccpm", peer_s, agreement)
     yield Row(
         f"{job}: the command, from series to report",

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import eigh
 
 from mindprint.features.scaling import centred_on
 from mindprint.models.algebra import algebra_on
@@ -96,9 +95,10 @@ class SharedColumns:
         scale = project_out(gram, basis, rounding)
         # Pushed below zero, the basis's directions come first, and can be dropped.
         gram -= scale * basis @ basis.T
-        values, vectors = eigh(gram.astype(self.X.dtype).T, overwrite_a=True, driver="evd")
+        # SciPy's would keep single precision, but its threads and NumPy's slow each other.
+        values, vectors = np.linalg.eigh(gram)
         kept = slice(basis.shape[1], None)
-        return np.maximum(values[kept], 0), np.ascontiguousarray(vectors[:, kept]), scale
+        return np.maximum(values[kept], 0), vectors[:, kept].astype(self.X.dtype), scale
 
     def kernel(self, others: np.ndarray, rows: np.ndarray, fill: np.ndarray) -> np.ndarray:
         """Inner products (other, row) with other samples, which are centred on `fill`."""

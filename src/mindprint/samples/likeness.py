@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cholesky, eigh, solve_triangular
+from scipy.linalg import cholesky, solve_triangular
 from scipy.special import ndtri
 
 from mindprint.features.scaling import centred_on, column_means
@@ -163,9 +163,9 @@ def _whitened(X: np.ndarray) -> np.ndarray:
     n, width = X.shape
     penalty = _SHRINKAGE * max(1, n / width)
     if n < width:
-        values, vectors = eigh(X @ X.T, driver="evd")
+        values, vectors = np.linalg.eigh(X @ X.T)
         values = np.maximum(values, 0)
-        return _make_unit(np.multiply(vectors, np.sqrt(values / (values + penalty)), order="C"))
+        return _make_unit(vectors * np.sqrt(values / (values + penalty)))
     factor = cholesky(X.T @ X + penalty * np.eye(width, dtype=np.float32), lower=True)
     for rows in pieces(n, width):
         X[rows] = solve_triangular(factor, X[rows].T, lower=True, check_finite=False).T
