@@ -11,7 +11,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 from mindprint.errors import InputError
-from mindprint.features.scaling import column_means
+from mindprint.features.scaling import centred_on, column_means
 from mindprint.models.base import ClassifierFromLogits, LinearModel, RegressorFromLogits
 from mindprint.models.calibration import indicators, logit_map, per_class
 from mindprint.models.inner_folds import inner_folds
@@ -61,8 +61,7 @@ class SelectsEdges(LinearModel, ABC):
         self.n_features_in_ = X.shape[1]
         self.mean_ = column_means(X)
         both = np.vstack([X, X[:0] if nulls is None else nulls.X_test])
-        both -= self.mean_
-        both[np.isnan(both)] = 0
+        centred_on(both, self.mean_, out=both)
         labels = with_shuffles(training.y, None if nulls is None else nulls.y)
         outputs = self._fit(both[: len(X)], both[len(X) :], labels, training)
         return None if nulls is None else outputs[1:]
