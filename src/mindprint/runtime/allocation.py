@@ -11,6 +11,7 @@ import psutil
 
 from mindprint.errors import InputError
 from mindprint.runtime import cgroups
+from mindprint.runtime.context import set_to
 
 GB = 1024**3
 THREAD_VARIABLES = (
@@ -37,11 +38,8 @@ _share = ContextVar("share", default=_WHOLE)
 
 @contextmanager
 def confined_to(share: Share) -> Iterator[None]:
-    token = _share.set(share)
-    try:
+    with set_to(_share, share):
         yield
-    finally:
-        _share.reset(token)
 
 
 def share_of(tasks: int) -> Share:

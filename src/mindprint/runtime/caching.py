@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from mindprint.runtime.context import set_to
+
 T = TypeVar("T")
 _Store = ContextVar[dict[Hashable, Any] | None]
 
@@ -60,8 +62,5 @@ def remembered(kept: dict[Hashable, Any], key: Hashable, compute: Callable[[], T
 @contextmanager
 def _opened(store: _Store) -> Iterator[None]:
     outer = store.get()
-    token = store.set({} if outer is None else outer)
-    try:
+    with set_to(store, {} if outer is None else outer):
         yield
-    finally:
-        store.reset(token)

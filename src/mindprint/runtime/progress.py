@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from mindprint.runtime.context import set_to
 from mindprint.runtime.threads import follow_load
 
 T = TypeVar("T")
@@ -25,8 +26,5 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[
 
 @contextmanager
 def shown_by(display: Display) -> Iterator[None]:
-    token = _display.set(display)
-    try:
+    with set_to(_display, display):
         yield
-    finally:
-        _display.reset(token)

@@ -16,6 +16,7 @@ import psutil
 from threadpoolctl import ThreadpoolController
 
 from mindprint.runtime.allocation import THREAD_VARIABLES, usable_cores, visible_cores
+from mindprint.runtime.context import set_to
 from mindprint.runtime.waiting import TORCH_SPINS
 
 _LOAD_INTERVAL_S = 0.4
@@ -69,7 +70,7 @@ def following_load() -> Iterator[None]:
     if _lowered.get() is not None or usable_cores() == 1:
         yield
         return
-    with ExitStack() as undo, _lowering_into(undo):
+    with ExitStack() as undo, set_to(_lowered, undo):
         _give_way(undo)
         yield
 
@@ -83,18 +84,9 @@ def follow_load() -> None:
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """Within the block BLAS has one thread, because the caller runs threads of its own."""
-    with ExitStack() as undo, _lowering_into(None):
+    with ExitStack() as undo, set_to(_lowered, None):
         _lower(1, undo, torch_too=False)
         yield
-
-
-@contextmanager
-def _lowering_into(undo: ExitStack | None) -> Iterator[None]:
-    token = _lowered.set(undo)
-    try:
-        yield
-    finally:
-        _lowered.reset(token)
 
 
 def _give_way(undo: ExitStack) -> None:

@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 
 from mindprint.runtime.allocation import confined_to, own_share, usable_cores
 from mindprint.runtime.caching import caching_across_targets
+from mindprint.runtime.context import set_to
 from mindprint.runtime.extras import require_extra
 from mindprint.runtime.progress import track
 from mindprint.runtime.threads import following_load, single_threaded
@@ -39,12 +40,8 @@ _pool: ContextVar[Pool | None] = ContextVar("pool", default=None)
 @contextmanager
 def workers(jobs: int = 1, cluster: str | None = None) -> Iterator[None]:
     """Within the block, `parallel_map` uses `jobs` processes, or the Dask scheduler `cluster`."""
-    with following_load(), _opened(jobs, cluster) as pool:
-        token = _pool.set(pool)
-        try:
-            yield
-        finally:
-            _pool.reset(token)
+    with following_load(), _opened(jobs, cluster) as pool, set_to(_pool, pool):
+        yield
 
 
 def _opened(jobs: int, cluster: str | None) -> AbstractContextManager[Pool | None]:
